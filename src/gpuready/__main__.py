@@ -1,9 +1,13 @@
 import gc
+import sys
 
 from gpuready import crashes
 
 # Starting makes many objects and no garbage, and the default would look for some a hundred times.
 _YOUNG_OBJECTS = 30_000
+# A thread that reads files or draws gives up the interpreter hundreds of times, and each time waits
+# this long for a busy one.
+_SWITCH_SECONDS = 0.0002
 
 
 def main() -> int:
@@ -13,6 +17,7 @@ def main() -> int:
         return command_line.main()
 
     gc.set_threshold(_YOUNG_OBJECTS)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     status = crashes.guarded(program)
     gc.freeze()  # spares the last collection, which frees nothing that exiting wouldn't
     return status

@@ -23,9 +23,6 @@ from gpuready.text import printable
 if TYPE_CHECKING:
     from gpuready.gui.window import MainWindow
 
-# Drawing a page gives up the interpreter hundreds of times, and each time waits this long for a busy worker.
-_SWITCH_SECONDS = 0.0002
-
 
 def run_app(
     environments: Environments,
@@ -37,7 +34,6 @@ def run_app(
     app.setApplicationName("GPU Ready")
     app.setDesktopFileName("gpuready")
     app.setStyle("Fusion")
-    sys.setswitchinterval(_SWITCH_SECONDS)
     frame = Frame()
     Collector(frame)
     # Closing the window is what ends the child processes.

@@ -56,6 +56,10 @@ class _Output:
                 if self._on_output:
                     self._on_output(printable(decoder.decode(chunk)))
 
+    def ends_within(self, seconds: float) -> bool:
+        self._reader.join(seconds)
+        return not self._reader.is_alive()
+
     def text(self) -> str:
         self._reader.join(timeout=1)
         gap = b"\n[...]\n" if self.size > _KEPT_HEAD + _KEPT_TAIL else b""
@@ -94,8 +98,10 @@ def _watch(
 ) -> Outcome:
     since, warned = time.monotonic(), False
     while True:
+        # The pipe's end wakes us at once, whereas waiting for a process is done in ever longer sleeps.
+        is_ending = output.ends_within(_POLL_SECONDS)
         with contextlib.suppress(subprocess.TimeoutExpired):
-            return "finished" if process.wait(_POLL_SECONDS) == 0 else "crashed"
+            return "finished" if process.wait(_POLL_SECONDS if is_ending else 0) == 0 else "crashed"
         control.stop_if_cancelled()
         if made_progress():
             since, warned = time.monotonic(), False

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from gpuready.host.processes import running_programs
+from gpuready.host.processes import Process, processes_named
 from gpuready.snapshot import OpenProgram
 
 _EDITORS = {
@@ -15,27 +15,20 @@ _EDITORS = {
     r"spyder": "Spyder",
     r"jupyter-(lab|notebook)": "Jupyter",
 }
+_ANY_EDITOR = re.compile(rf"({'|'.join(_EDITORS)})(\.exe)?", re.IGNORECASE)
 
 
 def editors_without(folders: Sequence[str]) -> tuple[OpenProgram, ...]:
-    import psutil
-
-    oldest: dict[str, psutil.Process] = {}
-    for program, process in running_programs():
-        stem = os.path.basename(program).lower().removesuffix(".exe")
-        title = next((title for pattern, title in _EDITORS.items() if re.fullmatch(pattern, stem)), "")
-        try:
-            if title and (title not in oldest or process.create_time() < oldest[title].create_time()):
-                oldest[title] = process
-        except (psutil.Error, OSError):
-            continue
+    oldest: dict[str, Process] = {}
+    for process in sorted(processes_named(_ANY_EDITOR), key=lambda each: each.started):
+        stem = os.path.basename(process.program).lower().removesuffix(".exe")
+        for pattern, title in _EDITORS.items():
+            if re.fullmatch(pattern, stem):
+                oldest.setdefault(title, process)
     found = []
     for title, process in oldest.items():
-        try:
-            path = process.environ().get("PATH")
-        except (psutil.Error, OSError):  # another user's, or gone
-            continue
-        has = set(map(_comparable, (path or "").split(os.pathsep)))
+        path = process.variables.get("PATH", "")
+        has = set(map(_comparable, path.split(os.pathsep)))
         if path and (lacks := tuple(each for each in folders if _comparable(each) not in has)):
             found.append(OpenProgram(title, lacks))
     return tuple(found)

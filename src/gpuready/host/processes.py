@@ -1,22 +1,79 @@
 """The programs that are running."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+import contextlib
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
-if TYPE_CHECKING:
-    from psutil import Process
+from gpuready.host.environment import Variables, parse_block
+
+T = TypeVar("T")
 
 
-def running_programs() -> Iterator[tuple[str, "Process"]]:
-    """Each one's file. Those of other users, and those that end meanwhile, may be left out."""
-    import psutil
+class Process(NamedTuple):
+    """What it won't tell us is empty."""
 
-    for process in psutil.process_iter():
-        try:
+    pid: int
+    parent: int
+    # Good only for comparing.
+    started: float
+    program: str
+    words: list[str]
+    folder: str
+    variables: Variables
+
+
+if sys.platform == "win32":
+
+    def processes_named(name: re.Pattern[str]) -> Iterator[Process]:
+        """By their program's file name. Other users', and those that end meanwhile, may be left out."""
+        import psutil
+
+        def answer(question: Callable[[], T], otherwise: T) -> T:
             try:
-                program = process.exe()
-            except OSError:  # Wine lacks the call
-                program = next(iter(process.cmdline()), "")
-        except (psutil.Error, OSError):
-            continue
-        yield program, process
+                return question()
+            except (psutil.Error, OSError):
+                return otherwise
+
+        for each in psutil.process_iter():
+            # Wine lacks the first call.
+            program = answer(each.exe, "") or next(iter(answer(each.cmdline, [])), "")
+            if name.fullmatch(os.path.basename(program)):
+                yield Process(
+                    each.pid,
+                    answer(each.ppid, 0),
+                    answer(each.create_time, 0.0),
+                    program,
+                    answer(each.cmdline, []),
+                    answer(each.cwd, ""),
+                    answer(each.environ, {}),
+                )
+
+else:
+
+    def processes_named(name: re.Pattern[str]) -> Iterator[Process]:
+        """Straight from /proc, since importing psutil would be a tenth of a quick check."""
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            with contextlib.suppress(OSError, ValueError, IndexError):  # another user's, or gone
+                program = os.readlink(f"/proc/{pid}/exe").removesuffix(" (deleted)")
+                if name.fullmatch(os.path.basename(program)):
+                    yield _read(Path("/proc", pid), program)
+
+    def _read(entry: Path, program: str) -> Process:
+        def parts(file: str) -> list[str]:
+            return os.fsdecode((entry / file).read_bytes()).rstrip("\0").split("\0")
+
+        # The name before these can hold spaces and brackets.
+        status = (entry / "stat").read_bytes().rpartition(b")")[2].split()
+        return Process(
+            int(entry.name),
+            int(status[1]),
+            int(status[19]),
+            program,
+            parts("cmdline"),
+            os.readlink(entry / "cwd"),
+            parse_block(parts("environ")),
+        )

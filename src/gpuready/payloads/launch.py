@@ -5,7 +5,6 @@ import importlib
 import json
 import os
 import sys
-import traceback
 import types
 
 PACKAGE = "_gpuready_payloads"
@@ -63,7 +62,7 @@ def main() -> None:
         report(stage="done")
         status = 0
     except BaseException:
-        traceback.print_exc()
+        sys.__excepthook__(*sys.exc_info())  # type: ignore[arg-type]
     try:
         sys.stdout.flush()
         sys.stderr.flush()

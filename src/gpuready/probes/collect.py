@@ -18,6 +18,7 @@ from gpuready.host.alongside import Alongside
 from gpuready.host.computer import describe_computer
 from gpuready.host.editors import editors_without
 from gpuready.host.environment import Environments, Variables, relevant, variables_after, without_entries
+from gpuready.host.stalls import Attempt
 from gpuready.host.system import describe_system
 from gpuready.probes.driver_setup import with_driver_setup
 from gpuready.probes.files import RealFiles, RecordingDisk
@@ -26,7 +27,7 @@ from gpuready.probes.in_children import ChildProbes
 from gpuready.probes.other_pythons import read_other_pythons
 from gpuready.pythons.discovery import discover
 from gpuready.pythons.interpreter import interpreter_at
-from gpuready.snapshot import FORMAT, Environment, ProbeFailure, Python, Snapshot
+from gpuready.snapshot import FORMAT, Environment, Nvml, ProbeFailure, Python, Snapshot
 from gpuready.survey.places import search_path_entries
 from gpuready.survey.surroundings import folders_from_variable, look_around
 from gpuready.survey.survey import Survey, take_survey, trace
@@ -73,7 +74,9 @@ def meet_python(
     request: Request, environments: Environments, control: Control
 ) -> tuple[ChildProbes, Snapshot]:
     """The user's Python, with the variables that a check would give it."""
-    return _Collector(request, environments, control)._meet_python()
+    collector = _Collector(request, environments, control)
+    probes, snapshot = collector.prepare()
+    return probes, collector.with_python(probes, snapshot)
 
 
 class _Collector:
@@ -84,17 +87,19 @@ class _Collector:
         self.failures: list[ProbeFailure] = []
         # A new terminal's variables, if those are the ones examined.
         self.terminal: Variables | None = None
+        self.unreachable: list[str] = []
 
     def collect(self, on_stage: Callable[[Stage, Snapshot], None]) -> Snapshot:
-        probes, snapshot = self._meet_python()
+        probes, snapshot = self.prepare()
         with Alongside(self.control) as alongside:
-            runs = FrameworkRuns(probes, snapshot, alongside)
-            chosen = [snapshot.python.executable]
+            nvml = alongside.start(dataclasses.replace(probes, control=alongside.control).nvml)
             found = alongside.start(
-                lambda: discover(self.environments, alongside.control, chosen, self.terminal)
+                lambda: discover(self.environments, alongside.control, [probes.interpreter], self.terminal)
             )
+            snapshot = self.with_python(probes, snapshot)
+            runs = FrameworkRuns(probes, snapshot, alongside)
             on_stage("driver", snapshot)
-            snapshot = self._with_driver(probes, snapshot, alongside)
+            snapshot = self._with_driver(probes, snapshot, nvml)
             on_stage("files", snapshot)
             survey = take_survey(self.disk, snapshot)
             snapshot = self._with_other_environment(snapshot, survey)
@@ -107,8 +112,7 @@ class _Collector:
             others = read_other_pythons(survey, snapshot, found.result(self.control), self.control)
         return replace(snapshot, other_pythons=others)
 
-    def _with_driver(self, probes: ChildProbes, snapshot: Snapshot, alongside: Alongside) -> Snapshot:
-        nvml = alongside.start(dataclasses.replace(probes, control=alongside.control).nvml)
+    def _with_driver(self, probes: ChildProbes, snapshot: Snapshot, nvml: Attempt[Nvml]) -> Snapshot:
         if not snapshot.quick:
             nvml.result(self.control)  # or it would count our kernel among the card's users
         cuda = probes.cuda(snapshot.python, run_kernel=not snapshot.quick)
@@ -127,7 +131,8 @@ class _Collector:
         folders = [each for each in needed if self.disk.key(each) in saved]
         return replace(snapshot, open_programs=editors_without(folders)) if folders else snapshot
 
-    def _meet_python(self) -> tuple[ChildProbes, Snapshot]:
+    def prepare(self) -> tuple[ChildProbes, Snapshot]:
+        """All that comes before the first child process."""
         request = self.request
         interpreter = interpreter_at(request.python, self.environments.launch, self.control)
         trial = request.trial
@@ -141,22 +146,24 @@ class _Collector:
             FORMAT, now, self.system, environment, Python(interpreter, ()), quick=request.quick
         )
         # A dead share can supply nothing, and would stall each child at every library that it looks for.
-        unreachable = self._unreachable_entries(snapshot)
+        self.unreachable = self._unreachable_entries(snapshot)
         variables = self._activated(interpreter, variables)
         if trial and trial.activation_script:
             variables = variables_after(["/bin/sh"], trial.activation_script, variables, self.control)
         hook = trial.start_up_hook if trial else ""
-        probes = ChildProbes(
-            interpreter, without_entries(variables, unreachable), folder, self.control, request.seconds, hook
-        )
+        reachable = without_entries(variables, self.unreachable)
+        probes = ChildProbes(interpreter, reachable, folder, self.control, request.seconds, hook)
+        return probes, replace(snapshot, environment=replace(environment, variables=relevant(variables)))
+
+    def with_python(self, probes: ChildProbes, snapshot: Snapshot) -> Snapshot:
         python, at_start = probes.describe_python()
-        if unreachable:
-            at_start["PATH"] = os.pathsep.join([at_start.get("PATH", ""), *unreachable])
+        if self.unreachable:
+            at_start["PATH"] = os.pathsep.join([at_start.get("PATH", ""), *self.unreachable])
         installed = [name for name, each in FRAMEWORKS.items() if each.module in python.modules]
-        environment = replace(environment, variables=relevant(variables) | at_start)
-        asked = {"": installed[:1], ALL: installed}.get(request.framework, request.framework.split(","))
-        first, *others = asked or [""]
-        return probes, replace(
+        environment = replace(snapshot.environment, variables=snapshot.environment.variables | at_start)
+        asked = self.request.framework
+        first, *others = {"": installed[:1], ALL: installed}.get(asked, asked.split(",")) or [""]
+        return replace(
             snapshot, environment=environment, python=python, framework=first, also=dict.fromkeys(others)
         )
 

@@ -20,7 +20,8 @@ from gpuready.pythons.interpreter import python_command
 from gpuready.snapshot import CudaDriver, Ending, FrameworkRun, JointRun, Nvml, Python
 from gpuready.text import RESOURCES, error_line, tr
 
-_OUR_PYTHON = [sys.executable, "-I"]  # -I: the user's PYTHONHOME and PYTHONPATH aren't meant for it
+# The user's PYTHONHOME and PYTHONPATH aren't meant for it, and it needs no site-packages.
+_OUR_PYTHON = [sys.executable, "-I", "-S"]
 _LONGEST_DRIVER_CALL = 60
 
 T = TypeVar("T")

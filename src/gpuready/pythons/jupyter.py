@@ -1,6 +1,5 @@
 """The Pythons that Jupyter's kernels start."""
 
-import contextlib
 import os
 import re
 from collections.abc import Iterator
@@ -64,17 +63,12 @@ def _data_folders(server: Path | None, variables: Variables) -> list[Path]:
 
 def _running_servers() -> Iterator[tuple[Path, str]]:
     """Each with the environment that was active when it was started."""
-    import psutil
-
-    for python, process in sources.python_processes():
-        with contextlib.suppress(psutil.Error, OSError):
-            words = process.cmdline()[1:]
-            if not any(_SERVER_WORD.fullmatch(os.path.basename(word)) for word in words[:2]):
-                continue
-            if WINDOWS and (parent := process.parent()) and parent.cmdline()[1:] == words:
-                continue  # the base Python behind a venv's launcher
-            variables = process.environ()
-            if same_folder(
-                variables.get("USERPROFILE" if WINDOWS else "HOME", ""), Path.home()
-            ):  # not another user's
-                yield python, variables.get("VIRTUAL_ENV") or variables.get("CONDA_PREFIX", "")
+    running = list(sources.python_processes())
+    arguments = {process.pid: process.words[1:] for _, process in running}
+    for python, process in running:
+        words, variables = arguments[process.pid], process.variables
+        is_server = any(_SERVER_WORD.fullmatch(os.path.basename(word)) for word in words[:2])
+        is_behind_venv_launcher = WINDOWS and arguments.get(process.parent) == words
+        is_this_users = same_folder(variables.get("USERPROFILE" if WINDOWS else "HOME", ""), Path.home())
+        if is_server and is_this_users and not is_behind_venv_launcher:
+            yield python, variables.get("VIRTUAL_ENV") or variables.get("CONDA_PREFIX", "")

@@ -1,21 +1,16 @@
 """Each source proposes interpreters from one kind of place. None looks further than it must."""
 
-import contextlib
 import os
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from gpuready.host import registry
-from gpuready.host.processes import running_programs
+from gpuready.host.processes import Process, processes_named
 from gpuready.pythons.config_files import read_lines
 from gpuready.pythons.interpreter import PYTHON_NAME, WINDOWS, interpreters_under, subfolders
 from gpuready.pythons.leads import Variables, below, in_each, named
-
-if TYPE_CHECKING:
-    import psutil
 
 _CONDA_NAMES = (
     "anaconda3",
@@ -90,23 +85,20 @@ def running(variables: Variables) -> Iterator[Path]:
     return (python for python, _ in python_processes())
 
 
-def python_processes() -> Iterator[tuple[Path, "psutil.Process"]]:
-    import psutil
-
+def python_processes() -> Iterator[tuple[Path, Process]]:
     # A Windows venv's python.exe is the parent of the one that runs us.
     ours = {os.getpid(), *([os.getppid()] if WINDOWS and sys.prefix != sys.base_prefix else [])}
-    for program, process in running_programs():
-        with contextlib.suppress(psutil.Error, OSError, IndexError):
-            if process.pid in ours or not PYTHON_NAME.fullmatch(os.path.basename(program)):
-                continue
-            # On Linux the program is the base Python; only the command line shows the environment.
-            typed = process.cmdline()[0]
-            if sys.platform == "win32":
-                python = Path(program).with_name("python.exe")
-            elif os.sep in typed:
-                python = Path(os.path.normpath(os.path.join(process.cwd(), typed)))
-            else:
-                entries = process.environ().get("PATH", "").split(os.pathsep)
-                on_its_path = (Path(each, typed) for each in entries)
-                python = next(filter(os.path.isfile, on_its_path), Path(program))
-            yield python, process
+    for process in processes_named(PYTHON_NAME):
+        if process.pid not in ours and process.words:
+            yield _python_of(process), process
+
+
+def _python_of(process: Process) -> Path:
+    if WINDOWS:
+        return Path(process.program).with_name("python.exe")
+    # The program is the base Python; only the command line shows the environment.
+    typed = process.words[0]
+    if os.sep in typed:
+        return Path(os.path.normpath(os.path.join(process.folder, typed)))
+    on_its_path = (Path(each, typed) for each in process.variables.get("PATH", "").split(os.pathsep))
+    return next(filter(os.path.isfile, on_its_path), Path(process.program))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Literal
 
 from gpuready.binaries.disk import Disk
@@ -52,9 +53,10 @@ class Copy:
 def find_copies(disk: Disk, snapshot: Snapshot, folders: Iterable[str]) -> dict[str, Copy]:
     """By the key of their path. A file that links reach by several paths is here under each."""
     copies = {}
+    homes = cache(partial(_homes, disk, snapshot))
     for folder in disk.distinct(folders):
         found = [
-            _describe(disk, snapshot, path, name)
+            _describe(disk, snapshot, path, name, _source(disk, path, homes()))
             for path in disk.libraries(
                 folder, r"(cu|nv).*\.dll" if disk.windows else r"lib(cu|nv|nccl).*\.so.*"
             )
@@ -64,9 +66,8 @@ def find_copies(disk: Disk, snapshot: Snapshot, folders: Iterable[str]) -> dict[
     return copies
 
 
-def _describe(disk: Disk, snapshot: Snapshot, path: str, name: LibraryName) -> Copy:
+def _describe(disk: Disk, snapshot: Snapshot, path: str, name: LibraryName, source: Source) -> Copy:
     binary = disk.binary(path) or Binary()
-    source = _source(disk, snapshot, path)
     # libcudart.so.12 is a link to libcudart.so.12.4.127.
     real_name = identify(disk.name(disk.real_file(path))) or name
     suffix = real_name.suffix if not disk.windows and "." in real_name.suffix else ""
@@ -127,39 +128,53 @@ def _major(copy: Copy) -> int:
 
 def _package_version(snapshot: Snapshot, name: LibraryName) -> str:
     stem = {"cudart": "cuda-runtime", "nvrtc": "cuda-nvrtc", "cupti": "cuda-cupti", "cublaslt": "cublas"}
-    pattern = rf"nvidia-{stem.get(name.component, name.component)}(-cu\d+)?"
+    wanted = f"nvidia-{stem.get(name.component, name.component)}"
     versions = [
         version
         for package, version in snapshot.python.packages.items()
-        if package.startswith("nvidia-") and re.fullmatch(pattern, package)
+        if package.startswith(wanted) and re.fullmatch(r"(-cu\d+)?", package.removeprefix(wanted))
     ]
     same_major = [version for version in versions if parse(version)[:1] == (name.major,)]
     return next(iter(same_major or versions)) if len(same_major or versions) == 1 else ""
 
 
-def _source(disk: Disk, snapshot: Snapshot, path: str) -> Source:
+def _homes(disk: Disk, snapshot: Snapshot) -> dict[Source, list[str]]:
+    """The folders under which each source keeps its files."""
     python, system = snapshot.python, snapshot.system
-    spelled = disk.real_file(path).lower().replace("\\", "/")
-
-    def under(folders: Iterable[str], *parts: str) -> bool:
-        places = [disk.join(folder, *parts) for folder in folders]
-        # The loader reports real paths, and a home folder is often a link.
-        return any(disk.inside(path, place) or disk.inside(path, disk.real_folder(place)) for place in places)
-
     sites = [
         *(each for each in python.import_folders if each.endswith("-packages")),
         *(disk.parent(disk.real_folder(each)) for each in python.modules.values()),
     ]
+    homes: dict[Source, Iterable[str]] = {
+        "torch": [disk.join(each, "torch") for each in sites],
+        "pip": sites,
+        "conda": [python.prefix] if python.conda else [],
+        "system": system.library_folders,
+        "download": system.user_folders[1:],
+    }
+    # The loader reports real paths, and a home folder is often a link.
+    return {
+        source: disk.distinct(path for each in folders for path in (each, disk.real_folder(each)))
+        for source, folders in homes.items()
+    }
+
+
+def _source(disk: Disk, path: str, homes: dict[Source, list[str]]) -> Source:
+    spelled = disk.real_file(path).lower().replace("\\", "/")
+
+    def under(source: Source) -> bool:
+        return any(disk.inside(path, folder) for folder in homes[source])
+
     sources: dict[Source, object] = {
         "stub": "/stubs/" in spelled,
         "compat": re.search(r"/(cuda-)?compat/", spelled),
         "driver-store": "/driverstore/" in spelled or "/wsl/drivers/" in spelled,
-        "torch": under(sites, "torch"),
-        "pip": under(sites),
-        "conda": python.conda and under([python.prefix]),
+        "torch": under("torch"),
+        "pip": under("pip"),
+        "conda": under("conda"),
         "toolkit": re.search(r"/nvidia gpu computing toolkit/|^/(usr/local|opt)/cuda[^/]*/", spelled),
         "installer": "/nvidia/cudnn/v" in spelled,
-        "system": under(system.library_folders),
-        "download": under(system.user_folders[1:]),
+        "system": under("system"),
+        "download": under("download"),
     }
     return next((source for source, applies in sources.items() if applies), "other")
