@@ -177,7 +177,8 @@ class Case:
         """The severity of a fault that may be harmless: an error only if a real run bears it out."""
         if self.import_failed:
             return "error" if _LOADER_WORDS.search(self.run_output) else "warning"
-        failed = self.run.imported and self.run_outcome in ("finished", "crashed") and not self.ready
+        tested = self.run.imported and not self.run.too_old_to_test
+        failed = tested and self.run_outcome in ("finished", "crashed") and not self.ready
         return "error" if failed and self.driver_works else "warning"
 
     @cached_property

@@ -1,6 +1,7 @@
 """Describes this Python and what is installed in it, without importing any of it."""
 
 import importlib.util
+import json
 import os
 import re
 import site
@@ -31,6 +32,7 @@ def run(report: Report, arguments: Arguments) -> None:
         program=preloaded[0] if sys.platform == "win32" and preloaded else os.path.realpath(sys.executable),
         user_base=getattr(site, "USER_BASE", None) or "",
         conda=os.path.isdir(os.path.join(sys.prefix, "conda-meta")),
+        pixi_manifest=pixi_manifest(),
         embedded=any(name.endswith("._pth") for name in os.listdir(os.path.dirname(sys.executable))),
         has_ctypes="_ctypes" in sys.modules,
         externally_managed=sys.prefix == base_prefix
@@ -87,6 +89,15 @@ def lines(path: str) -> List[str]:
             return file.readlines()
     except OSError:
         return []
+
+
+def pixi_manifest() -> str:
+    try:
+        return str(
+            json.loads("".join(lines(os.path.join(sys.prefix, "conda-meta", "pixi"))))["manifest_path"]
+        )
+    except (ValueError, KeyError, TypeError):
+        return ""
 
 
 def locate(modules: List[str]) -> Dict[str, str]:

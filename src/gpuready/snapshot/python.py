@@ -24,6 +24,8 @@ class Python(Record, frozen=True):
     program: str = ""
     user_base: str = ""
     conda: bool = False
+    # The manifest that Pixi made this environment from.
+    pixi_manifest: str = ""
     has_ctypes: bool = True
     embedded: bool = False
     externally_managed: bool = False
@@ -71,6 +73,8 @@ class FrameworkRun(Record, frozen=True):
     loaded: tuple[str, ...] = ()
     # It used the GPU only after being told to load NVIDIA's wheels.
     after_preload: bool = False
+    # This release lacks a call that our test needs, so no workload was run.
+    too_old_to_test: bool = False
 
 
 class JointRun(Record, frozen=True):
