@@ -3,9 +3,10 @@
 import pytest
 from msgspec.structs import replace
 
+from gpuready.diagnosis.case import Case
 from gpuready.frameworks import FRAMEWORKS
 from gpuready.frameworks.base import Machine as Target
-from gpuready.snapshot import Ending, KernelTest, OtherPython, Workload
+from gpuready.snapshot import Ending, FrameworkRun, KernelTest, OtherPython, Workload
 from gpuready.snapshot.other_pythons import Use
 from tests import driver_machines as drivers
 from tests import framework_layouts as layouts
@@ -271,3 +272,13 @@ def test_the_cudnn_of_a_jax_without_metadata_is_only_a_guess(has_metadata, sever
     if not has_metadata:
         machine.python.requirements.clear()
     assert (first(machine).code, first(machine).severity) == ("cudnn-missing", severity)
+
+
+def test_a_release_too_old_for_our_test_is_unproven_and_convicts_nothing():
+    machine = layouts.ctranslate2(pc(), "3.9.1")
+    machine.search(machine.toolkit("11.8.89"), machine.cudnn("8.8.1", "11.8", r"C:\cudnn\bin"))
+    machine.facts["run"] = FrameworkRun(DONE, imported=True, too_old_to_test=True)
+    report = machine.report()
+    assert (report.verdict, report.findings) == ("unproven", ())
+    assert Case(report.snapshot).suspicion == "warning"
+    assert report.steps[-1].headline.startswith("CTranslate2 3.9.1 is too old for our test")

@@ -48,6 +48,7 @@ def predicted(report, name="toolkit"):
         ("tensorflow-linux", "keras", {}, "on TensorFlow 2.22.0", "CPU:0"),
         ("ctranslate2-linux", "faster-whisper", {}, "CTranslate2 4.9.4", "cpu"),
         ("ctranslate2-4.5-linux", "ctranslate2", {}, "CTranslate2 4.5.0", "cpu"),
+        ("ctranslate2-3.10-linux", "ctranslate2", {}, "CTranslate2 3.10.0", "cpu"),
     ],
 )
 def test_without_a_gpu_it_is_checked_on_the_cpu(sandbox, wheels, framework, variables, title, device):
@@ -59,6 +60,12 @@ def test_without_a_gpu_it_is_checked_on_the_cpu(sandbox, wheels, framework, vari
     for workload in ("Matrix product", "Convolution"):
         assert facts(report, "compute")[workload].startswith(f"right on {device},")
     assert tree(sandbox.home) == before
+
+
+def test_a_ctranslate2_that_is_too_old_for_our_test_is_not_blamed(sandbox):
+    report = sandbox.check(environment(sandbox, "ctranslate2-3.9-linux"))
+    assert [each["step"] for each in report["findings"]] == ["driver"]
+    assert step(report, "compute")["headline"].startswith("CTranslate2 3.9.1 is too old for our test")
 
 
 def test_keras_fails_on_its_default_back_end_as_predicted(sandbox):

@@ -99,6 +99,8 @@ WHEELS = {
     "cupy-13-windows": ("3.11", "windows", ("cupy-cuda12x==13.6.0",)),
     "ctranslate2-linux": ("3.11", "linux", ("ctranslate2==4.9.4",)),
     "ctranslate2-4.5-linux": ("3.11", "linux", ("ctranslate2==4.5.0",)),
+    "ctranslate2-3.10-linux": ("3.11", "linux", ("ctranslate2==3.10.0", "numpy==1.26.4")),
+    "ctranslate2-3.9-linux": ("3.11", "linux", ("ctranslate2==3.9.1", "numpy==1.26.4")),
     "ctranslate2-windows": ("3.11", "windows", ("ctranslate2==4.9.4",)),
     "onnxruntime-linux": ("3.11", "linux", ("onnxruntime==1.30.0",)),
     "onnxruntime-gpu-linux": ("3.11", "linux", ("onnxruntime-gpu==1.30.0",)),

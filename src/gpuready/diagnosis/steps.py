@@ -222,7 +222,9 @@ def _compute(case: Case) -> Outcome:
         return "pass", tr("{framework} gave the right numbers on your {card}", **values)
     if case.snapshot.quick:
         return "skipped", tr("A quick check computes nothing")
-    if case.framework and not case.framework.runs_on_cpu and case.has_gpu is False:
+    if case.run.too_old_to_test:
+        return "skipped", tr("{framework} is too old for our test, which says nothing against it", **values)
+    if case.cannot_run_here:
         return "skipped", tr(
             "{framework} computes only on an NVIDIA GPU. NumPy does the same on the CPU", **values
         )

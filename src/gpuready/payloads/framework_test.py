@@ -17,6 +17,10 @@ Result = NamedTuple("Result", [("values", Any), ("device", str), ("on_gpu", bool
 ANGLE_SCALE = 16.0
 
 
+class TooOld(Exception):
+    """The installed release lacks a call that our test needs, which is no fault in it."""
+
+
 def failure() -> str:
     error, text = sys.exc_info()[1], traceback.format_exc()
     # CuPy wraps the loader's error in a banner, whose first line says nothing.
@@ -68,6 +72,9 @@ def test(
         time.sleep(0.01)
     try:
         runner = make_runner(framework, report, arguments)
+    except TooOld:
+        report(too_old_to_test=True)
+        return
     except Exception:
         report(failure=failure(), loaded=loaded_libraries())
         return

@@ -5,7 +5,7 @@ import importlib
 import tempfile
 from typing import Any, List, Tuple
 
-from .framework_test import Result, test
+from .framework_test import Result, TooOld, test
 from .process import Arguments, Report, loaded_libraries
 from .whisper_model import Whisper
 
@@ -16,6 +16,9 @@ LOADED = []  # type: List[Any]
 
 class Runner:
     def __init__(self, ctranslate2: Any, report: Report, arguments: Arguments) -> None:
+        whisper = getattr(getattr(ctranslate2, "models", None), "Whisper", None)
+        if not hasattr(whisper, "encode"):
+            raise TooOld("GPU Ready needs Whisper.encode, which came in CTranslate2 3.10")
         self.ctranslate2, self.numpy = ctranslate2, importlib.import_module("numpy")
         self.scratch = arguments["scratch"]
         # A ROCm build also calls its device "cuda".
@@ -41,7 +44,8 @@ class Runner:
         features = self.ctranslate2.StorageView.from_array(sound)
         in_place = model.encode(features)  # where it leaves a result is where it computed it
         values = self.numpy.array(model.encode(features, to_cpu=True))
-        return Result(values.tolist(), in_place.device, in_place.device == "cuda")
+        device = getattr(in_place, "device", model.device)  # in older releases, only the model says
+        return Result(values.tolist(), device, device == "cuda")
 
     matmul = convolution = encode
 

@@ -85,7 +85,7 @@ def _memory_full(case: Case, evidence: tuple[str, ...]) -> Finding:
 
 def framework_work(case: Case) -> Iterator[Finding]:
     run, ending = case.run, case.run.ending
-    if not ending or not run.imported or case.cannot_run_here:
+    if not ending or not run.imported or run.too_old_to_test or case.cannot_run_here:
         return
     values = {"framework": case.framework_title, "card": case.gpu.name}
     evidence = (*(describe_workload(case, each) for each in run.workloads), *output_evidence(case.run_output))
