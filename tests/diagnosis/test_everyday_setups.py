@@ -282,3 +282,16 @@ def test_a_release_too_old_for_our_test_is_unproven_and_convicts_nothing():
     assert (report.verdict, report.findings) == ("unproven", ())
     assert Case(report.snapshot).suspicion == "warning"
     assert report.steps[-1].headline.startswith("CTranslate2 3.9.1 is too old for our test")
+
+
+def test_two_causes_of_one_code_each_keep_their_own_consequences():
+    machine = pc().torch("2.9.1").onnxruntime(cuda=None).computes(on_gpu=False, failure="RuntimeError: no")
+    report = around.also(machine, "onnxruntime").report()
+    assert [each.code for each in report.causes()] == ["cpu-only-build"] * 2
+    assert {
+        "PyTorch" in cause.title: [each.title for each in report.consequences(cause)]
+        for cause in report.causes()
+    } == {
+        True: ["PyTorch 2.9.1+cpu imports, but can't compute"],
+        False: ["ONNX Runtime 1.23.2 imports, but can't compute"],
+    }

@@ -91,7 +91,7 @@ def run(arguments: Namespace, environments: Environments) -> int:
 def _target(report: Report, arguments: Namespace) -> Finding | None:
     if arguments.code:
         named = next((each for each in report.findings if each.code == arguments.code), None)
-        return named and next((each for each in report.causes() if each.code == named.caused_by), named)
+        return named and (named.cause_among(report.causes()) or named)
     problems = [each for each in report.causes() if each.severity != "note"]
     # Only the root cause: what comes after it may not need fixing once it is gone.
     return next(filter(cudnn_wanted, problems), None) if arguments.archive else next(iter(problems), None)

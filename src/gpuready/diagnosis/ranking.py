@@ -128,7 +128,7 @@ def rank(findings: Iterable[Finding], ready: bool) -> tuple[Finding, ...]:
     for finding in ordered:
         cause = next((each for each in causes if _explains(each, finding)), None)
         if cause:
-            consequences.append(replace(finding, caused_by=cause.code))
+            consequences.append(replace(finding, caused_by=cause.code, cause_title=cause.title))
             # What stops the import does so on behalf of its cause.
             causes[causes.index(cause)] = replace(
                 cause, stops_import=cause.stops_import or finding.stops_import

@@ -1,5 +1,6 @@
 """What a diagnosis says. `to_dict` is the JSON that resources/schemas/check.json describes."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -44,6 +45,14 @@ class Finding:
     caused_by: str | None = None
     # About something that a passing run didn't touch, such as a second card.
     outlives_ready: bool = False
+    # Tells its cause from other findings of the same code.
+    cause_title: str = ""
+
+    def cause_among(self, findings: Iterable["Finding"]) -> "Finding | None":
+        """Where two frameworks share a fault it is said once, so the title may be another."""
+        same_code = [each for each in findings if each.code == self.caused_by]
+        same_title = [each for each in same_code if each.title == self.cause_title]
+        return next(iter(same_title or same_code), None)
 
     @property
     def remedies(self) -> list[Remedy]:
@@ -120,7 +129,7 @@ class Report:
         return [finding for finding in self.findings if not finding.caused_by]
 
     def consequences(self, cause: Finding) -> list[Finding]:
-        return [finding for finding in self.findings if finding.caused_by == cause.code]
+        return [finding for finding in self.findings if finding.cause_among(self.findings) == cause]
 
     def to_dict(self) -> dict[str, Any]:
         snapshot, python = self.snapshot, self.snapshot.python
