@@ -46,7 +46,7 @@ class View:
             return None
         for finding in self.findings:
             if finding.code in clue.possible and finding.code not in _VAGUE and _same_library(clue, finding):
-                return next((each for each in self.findings if each.code == finding.caused_by), finding)
+                return finding.cause_among(self.findings) or finding
         return None
 
     def still_possible(self, codes: list[str]) -> list[str]:

@@ -43,7 +43,7 @@ def finding_card(
     if with_title:
         parts.append(beside(picture(mark_of(finding)), Text(finding.title, "title")))
     parts.append(Text(finding.explanation))
-    cause = next((each for each in report.findings if each.code == finding.caused_by), None)
+    cause = finding.cause_among(report.findings)
     if cause:
         parts.append(
             Text(
