@@ -57,6 +57,12 @@ def redacted(text, identity=JOHN):
         (r"CONTOSO\jsmithers on LAB-PC-0419", r"anon-domain\anon-user2 on anon-host"),
         ("https://download.pytorch.org/whl/cu128", "https://download.pytorch.org/whl/cu128"),
         ("(https://bob:p@ss@pkgs.acme.io/a/simple).", "(https://anon-secret2@anon-host2/anon-path/simple)."),
+        ("https://download-r2.pytorch.org/whl/a.whl", "https://download-r2.pytorch.org/whl/a.whl"),
+        ("UV_INDEX=https://download.pytorch.org/whl/cpu", "UV_INDEX=https://download.pytorch.org/whl/cpu"),
+        ("UV_INDEX=https://download.pytorch.org/whl/cpu skunk", "UV_INDEX=anon-value"),
+        ("UV_INDEX=https://download.pytorch.org.acme.io/whl/cpu", "UV_INDEX=anon-value"),
+        ("exceeded with url: /whl/cu128/torch/", "exceeded with url: /whl/cu128/torch/"),
+        ("exceeded with url: /whl/cu128/skunk/", "exceeded with url: /anon-path"),
         ("https://acme.io/skunk/cu128", "https://anon-host2/anon-path/cu128"),
         (
             "https://acme.io/skunk/torch-2.9.1%2Bcpu-cp311-cp311-win_amd64.whl",

@@ -70,6 +70,9 @@ _HARMLESS_VARIABLE = re.compile(
     r"|(?:CUDA|CUDNN|NVIDIA|NCCL|TF|TORCH|PYTORCH|XLA|JAX|ORT|OMP|KMP|MKL)_\w+"
 )
 _HARMLESS_VALUE = re.compile(r"(?:\d{1,3}(?:\.\d+){0,2}|true|false|on|off)(?: |$)", re.I)
+# A whole path on PyTorch's index. It has no room for a word that anyone else chose.
+PYTORCH_PATH = r"/whl/(?:nightly/|test/)?(?:cu\d{2,3}|cpu)(?:/torch(?:vision|audio)?)?/?"
+_PYTORCH_INDEX = re.compile(rf"""["']?https://download\.pytorch\.org{PYTORCH_PATH}["']?""")
 
 
 def is_secret_variable(name: str, value: str) -> bool:
@@ -127,7 +130,8 @@ def without_other_variables(text: str) -> str:
     def assignment(found: re.Match[str]) -> str:
         name, value = found["name"], found["value"]
         kept = relevant({name: value}) or _HARMLESS_VARIABLE.fullmatch(name) or _HARMLESS_VALUE.match(value)
-        return found[0] if kept or PLACEHOLDER.fullmatch(value) else found["lead"] + "anon-value"
+        names_nobody = PLACEHOLDER.fullmatch(value) or _PYTORCH_INDEX.fullmatch(value)
+        return found[0] if kept or names_nobody else found["lead"] + "anon-value"
 
     for pattern in _VARIABLES:
         text = pattern.sub(assignment, text)

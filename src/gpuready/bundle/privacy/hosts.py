@@ -9,7 +9,7 @@ from gpuready.bundle.privacy.words import rarity
 
 # Any other host may be a company's own, and so may the path on it.
 _PUBLIC = re.compile(
-    r"(?:(?:www|docs|developer|download|learn|support|discuss|dev|forums|us|visualstudio|pip)\.){0,2}"
+    r"(?:(?:www|docs|developer|download|download-r2|learn|support|discuss|dev|forums|us|visualstudio|pip)\.){0,2}"
     r"(?:nvidia\.com|pytorch\.org|tensorflow\.org|onnxruntime\.ai|python\.org|microsoft\.com|aka\.ms|numpy\.org"
     r"|cupy\.dev|jax\.dev|keras\.io|opennmt\.net|pypa\.io|ubuntu\.com|debian\.org|github\.com|stackoverflow\.com)"
     r"|localhost|127\.0\.0\.1|0\.0\.0\.0",

@@ -2,7 +2,7 @@
 
 import re
 
-from gpuready.bundle.privacy.credentials import secret
+from gpuready.bundle.privacy.credentials import PYTORCH_PATH, secret
 from gpuready.bundle.privacy.hosts import host_placeholder, is_public
 from gpuready.bundle.privacy.names import Names
 from gpuready.bundle.privacy.search import Search
@@ -32,6 +32,8 @@ _TELLING_END = re.compile(
 
 
 def _hidden_path(path: str) -> str:
+    if re.fullmatch(PYTORCH_PATH, path):
+        return path
     end = _TELLING_END.search(path[-200:])
     return path if len(path) < 2 or (end and end[0] == path) else "/anon-path" + (end[0] if end else "")
 
