@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from gpuready import tables
 from gpuready.binaries.names import cudnn_file
+from gpuready.diagnosis import pixi
 from gpuready.diagnosis.cards import OPEN_MODULE_FROM, OPEN_MODULE_ONLY, Card, all_cards, selection
 from gpuready.diagnosis.case import Case
 from gpuready.diagnosis.commands import (
@@ -98,6 +99,8 @@ def run_recipe(case: Case, recipe: Recipe) -> Advice:
     if obstacle := _why_not_here(case, recipe):
         text = obstacle + " " + tr("Make an environment of your own, and check that one instead.")
         return Advice(text, command_line([case.python.executable, "-m", "venv", "gpu-env"], case.windows))
+    if pixi.project_of(case.python):
+        return pixi.add(case, recipe)
     text = recipe.title + "."
     if case.build and lacks_pip(case.python) and not recipe.conda:
         text += " " + tr("In a uv project, change pyproject.toml to match, or “uv run” will undo this.")
@@ -111,6 +114,8 @@ def run_recipe(case: Case, recipe: Recipe) -> Advice:
 def _why_not_here(case: Case, recipe: Recipe) -> str:
     if case.python.externally_managed:
         return tr("This Python belongs to the system.")
+    if pixi.is_global(case):
+        return tr("This Python belongs to one of Pixi's global tools.")
     others = case.framework.cudnn_of_others(case.python) if case.framework and recipe.cudnn_for else {}
     if not others or recipe.cudnn_for in others:
         return ""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from packaging.version import InvalidVersion, Version
 
 from gpuready import tables
+from gpuready.diagnosis import pixi
 from gpuready.diagnosis.advice import run_recipe
 from gpuready.diagnosis.case import Case
 from gpuready.diagnosis.commands import command_line
@@ -73,8 +74,16 @@ def _earlier_packages(then: Case, now: Case, cause: Finding) -> tuple[Advice, ..
         cause.step != "driver" and cause.code not in (*_NOT_PACKAGES, "driver-too-old")
     )
     recipe = _recipe(then, now, cause) if same_base and in_reach and then.framework else None
-    if not recipe or not then.framework or now.python.externally_managed:
+    if not recipe or not then.framework or now.python.externally_managed or pixi.is_global(now):
         return ()
+    if project := pixi.project_of(now.python):
+        text = tr(
+            "To go back to what worked, restore the project's manifest and pixi.lock as they were on {day}, "
+            "then run this.",
+            day=day(then.snapshot.taken_at),
+        )
+        install = pixi.command(project, "install", "--environment", now.disk.name(now.python.prefix))
+        return (Advice(text, command_line(install, now.windows)),)
     if set(then.framework.packages) & {*then.python.installed_by_conda, *now.python.installed_by_conda}:
         text = tr(
             "To go back to what worked, find the last revision up to {day} in this list, and give its "

@@ -1,6 +1,7 @@
 """Words for whatever runs a Python, and how to make it run another."""
 
 import re
+from collections.abc import Sequence
 
 from gpuready.diagnosis.commands import command_line
 from gpuready.diagnosis.report import Advice
@@ -35,9 +36,10 @@ def describe_use(use: Use) -> str:
 
 
 def how_to_switch(
-    use: Use, python: str, windows: bool, has_ipykernel: bool = False, by_uv: bool = False
+    use: Use, python: str, windows: bool, has_ipykernel: bool = False, installer: Sequence[str] = ()
 ) -> Advice:
-    """Makes that editor, notebook or terminal run `python`. `by_uv` is for an environment without pip."""
+    """Makes that editor, notebook or terminal run `python`. `installer` adds a package, where pip doesn't."""
+    install = installer or [python, "-m", "pip", "install"]
     if use.by == "vscode":
         text = tr(
             "In {editor}, press Ctrl+Shift+P, choose “Python: Select Interpreter”, and enter this path. "
@@ -54,15 +56,15 @@ def how_to_switch(
     if use.by == "jupyter":
         name = re.sub(r"[^a-z0-9_-]+", "-", _environment_name(python).lower()).strip("-") or "gpu"
         commands = [[python, "-m", "ipykernel", "install", "--user", "--name", name]]
-        install = ["uv", "pip", "install", "--python", python] if by_uv else [python, "-m", "pip", "install"]
-        commands[:0] = [] if has_ipykernel else [[*install, "ipykernel"]]
+        if not has_ipykernel:
+            commands.insert(0, [*install, "ipykernel"])
         text = tr(
             "Add a kernel for that Python, then choose “{name}” under Kernel, Change Kernel.", name=name
         )
         return Advice(text, "\n".join(command_line(each, windows) for each in commands))
     if use.by == "pip":
-        text = tr("Install packages through the Python itself, in place of a bare pip.")
-        return Advice(text, command_line([python, "-m", "pip", "install", "PACKAGE"], windows))
+        text = tr("Install packages with this command, in place of a bare pip.")
+        return Advice(text, command_line([*install, "PACKAGE"], windows))
     text = tr("Activate that environment first, or start your program with that Python.")
     return Advice(text, command_line([python, "your_program.py"], windows))
 

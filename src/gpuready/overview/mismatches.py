@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from gpuready.diagnosis import pixi
 from gpuready.diagnosis.report import Advice
 from gpuready.diagnosis.uses import EDITORS, how_to_switch, last_name, user_title
 from gpuready.frameworks import FRAMEWORKS
@@ -67,6 +68,12 @@ def _lack(entry: Entry, name: str) -> str:
     return tr("It has no {framework}.", framework=FRAMEWORKS[name].title)
 
 
+def _switch(use: Use, to: Entry) -> Advice:
+    project = pixi.project_above(to.python.prefix)
+    installer = pixi.command(project, "add") if project else []
+    return how_to_switch(use, to.python.executable, WINDOWS, "ipykernel" in to.python.packages, installer)
+
+
 def _compared(entry: Entry, use: Use, better: Working, subject: str) -> Mismatch:
     other, installed = better
     values = {"user": user_title(use), "framework": FRAMEWORKS[installed.name].title}
@@ -87,9 +94,13 @@ def _compared(entry: Entry, use: Use, better: Working, subject: str) -> Mismatch
         _lack(entry, installed.name),
         tr(template, python=other.python.executable, build=installed.title),
     )
-    advice = how_to_switch(use, other.python.executable, WINDOWS, "ipykernel" in other.python.packages)
     return Mismatch(
-        use.by, title, " ".join(sentences), advice, entry.python.executable, other.python.executable
+        use.by,
+        title,
+        " ".join(sentences),
+        _switch(use, other),
+        entry.python.executable,
+        other.python.executable,
     )
 
 
@@ -171,5 +182,5 @@ def _pip(entries: Sequence[Entry]) -> Iterator[Mismatch]:
                     here=here,
                     there=there,
                 )
-                advice = how_to_switch(use, here, WINDOWS)
+                advice = _switch(use, terminal)
                 yield Mismatch("pip", tr("pip belongs to another Python"), explanation, advice, there, here)

@@ -7,12 +7,13 @@ when something ties the two together, such as a `pip` that installs into the oth
 from collections.abc import Iterator
 from datetime import datetime
 
-from gpuready.diagnosis import advice
+from gpuready.diagnosis import advice, pixi
 from gpuready.diagnosis.case import Case
 from gpuready.diagnosis.commands import command_line, lacks_pip
 from gpuready.diagnosis.report import Advice, Finding
 from gpuready.diagnosis.rules.several_pythons import Elsewhere, Pythons
 from gpuready.diagnosis.uses import EDITORS, describe_use, how_to_switch, user_title
+from gpuready.snapshot import Python
 from gpuready.snapshot.other_pythons import OtherPython, Use
 from gpuready.text import tr
 
@@ -182,16 +183,23 @@ def _notebook_runs_another(pythons: Pythons) -> Finding | None:
         "warning" if started_here and not has_ipykernel else "note",
         tr("Jupyter notebooks run another Python than this one"),
         explanation,
-        [how_to_switch(use, case.python.executable, case.windows, has_ipykernel, lacks_pip(case.python))],
+        [how_to_switch(use, case.python.executable, case.windows, has_ipykernel, _installer(case.python))],
         other,
     )
+
+
+def _installer(python: Python) -> list[str]:
+    """Empty for pip."""
+    if project := pixi.project_of(python):
+        return pixi.command(project, "add")
+    return ["uv", "pip", "install", "--python", python.executable] if lacks_pip(python) else []
 
 
 def _pip_disagrees(pythons: Pythons) -> Finding | None:
     case = pythons.case
     owner = next((each for each in pythons.others if pythons.uses(each, "pip")), None)
-    # The users of uv don't run pip.
-    if not owner or not pythons.uses(pythons.this, "terminal") or case.python.made_by_uv:
+    runs_no_pip = case.python.made_by_uv or pixi.project_of(case.python)
+    if not owner or not pythons.uses(pythons.this, "terminal") or runs_no_pip:
         return None
     explanation = tr(
         "In your terminal, python is {here}, but pip installs into {there}. What you install with pip "
