@@ -17,9 +17,8 @@ def refuse_on_store_python() -> None:
         raise FixError(
             tr(
                 "GPU Ready is running on the Microsoft Store's Python, whose changes to settings Windows "
-                "keeps in a"
-                "private copy that no other program sees. Run GPU Ready on a Python from python.org to "
-                "apply fixes."
+                "keeps in a private copy that no other program sees. Run GPU Ready on a Python from "
+                "python.org to apply fixes."
             )
         )
 
