@@ -93,10 +93,8 @@ def _lines(manifest: Manifest, report: Report | None) -> list[tuple[int, str]]:
             (2, f"{step_title(step.id):<18}{status:<12} {step.headline.removeprefix(status + ': ')}")
         )
     if report.last_ready:
-        lines += [
-            (3, ""),
-            (3, last_ready_sentence(report.last_ready) + ":" * bool(report.last_ready.changes)),
-        ]
+        colon = ":" if report.last_ready.changes else ""
+        lines += [(3, ""), (3, last_ready_sentence(report.last_ready) + colon)]
         changes = enumerate(report.last_ready.changes[:12])
         lines += [(3 if index < 3 else 5, f"  {each.label}: {change_words(each)}") for index, each in changes]
     return lines

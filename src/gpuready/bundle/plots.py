@@ -81,7 +81,9 @@ def _text(x: float, y: float, words: str, anchor: str = "middle", more: str = ""
 
 
 def _plot(title: str, run: Run, across: Axis, up: Axis, curves: dict[str, Points]) -> str:
-    about = (tr("EXAMPLE, made-up numbers") + " · ") * run.example + run_title(run)
+    about = run_title(run)
+    if run.example:
+        about = f"{tr('EXAMPLE, made-up numbers')} · {about}"
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" '
         'font-family="sans-serif" font-size="12" fill="#1a2130">',

@@ -82,7 +82,7 @@ def _for_powershell(line: str, home: re.Pattern[str]) -> str:
             return text
         if text[0] in "'\"":
             text = re.sub("(['\u2018-\u201b])\\1", r"\1", text[1:-1]) if text[0] == "'" else text[1:-1]
-        pieces, call = home.split(text), "& " * (found.start() == 0)
+        pieces, call = home.split(text), "& " if found.start() == 0 else ""
         if not re.search('[`$"\u201c-\u201e]', text):
             return call + '"' + "${env:USERPROFILE}".join(pieces) + '"'
         # Double quotes would expand these too.

@@ -43,14 +43,14 @@ def origin_line(manifest: Manifest) -> str:
 
 
 def failure_line(manifest: Manifest) -> str:
-    return tr("The check did not finish: {reason}", reason=error_line(manifest.failure)) * bool(
-        manifest.failure
-    )
+    if not manifest.failure:
+        return ""
+    return tr("The check did not finish: {reason}", reason=error_line(manifest.failure))
 
 
 def python_line(python: PythonRow) -> str:
     frameworks = (f"{name} {version}".strip() for name, version in python.frameworks.items())
-    about = (f"{python.kind} {python.version}".strip(), *frameworks, tr("broken") * python.broken)
+    about = (f"{python.kind} {python.version}".strip(), *frameworks, tr("broken") if python.broken else "")
     return f"{python.executable} ({', '.join(filter(None, about))})"
 
 

@@ -77,7 +77,8 @@ def _watch(arguments: Namespace, environments: Environments) -> Run:
     with activity() as say, contextlib.suppress(KeyboardInterrupt):
 
         def on_progress(progress: measuring.Progress) -> None:
-            is_first, latest[:] = not latest, [progress.run]
+            is_first = not latest
+            latest[:] = [progress.run]
             if is_first:
                 print(progress.activity, tr("Press Ctrl+C to finish."), file=sys.stderr, flush=True)
             now = progress.run.trace[-1]

@@ -164,7 +164,7 @@ def _cause(out: Printer, answer: Answer, with_title: bool) -> None:
 
 
 def _next_command(out: Printer, result: Explanation, request: Request) -> None:
-    framework = ["--framework", request.framework] * bool(request.framework)
+    framework = ["--framework", request.framework] if request.framework else []
     fixable = next((each for each in result.answers if each.finding and each.finding.is_automatic), None)
     if result.other_python and result.other_python != request.python:
         words = ["gpuready", "check", "--python", result.other_python, *framework]

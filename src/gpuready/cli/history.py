@@ -23,11 +23,8 @@ def run(arguments: Namespace, environments: Environments) -> int:
     entries = [each for each in found if isinstance(each, Entry)]
     problems = [each.reason for each in found if not isinstance(each, Entry)]
     if arguments.json:
-        print(
-            json.dumps(
-                {"format": 1, "fixes": list(map(_entry_dict, entries)), "unreadable": problems}, indent=2
-            )
-        )
+        history = {"format": 1, "fixes": list(map(_entry_dict, entries)), "unreadable": problems}
+        print(json.dumps(history, indent=2))
         return DONE
     out = Printer()
     for entry in entries:

@@ -44,7 +44,8 @@ def _print(inspection: Inspection, details: bool) -> None:
     if inspection.cards:
         printer.line()
     for card in inspection.cards:
-        printer.line(f"  {card.name}" + f" ({card.capability})" * bool(card.capability) + f": {card.words}.")
+        capability = f" ({card.capability})" if card.capability else ""
+        printer.line(f"  {card.name}{capability}: {card.words}.")
     printer.line("\n", (f"{report.headline}.", "bold red" if inspection.failed else "bold"))
     for finding in report.causes():
         printer.finding(report, finding, finding.title == report.headline, details)

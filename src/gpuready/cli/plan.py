@@ -96,7 +96,7 @@ def _print(plan: Plan, arguments: argparse.Namespace) -> None:
     if plan.notes:
         out.line()
     for number, step in enumerate(plan.steps, start=1):
-        admin = f"  ({tr('needs an administrator')})" * step.needs_admin
+        admin = f"  ({tr('needs an administrator')})" if step.needs_admin else ""
         out.line((f"{number:2}. {step.title}", "bold"), (admin, "dim"))
         out.paragraph(step.reason, "    ")
         for advice in step.how:
@@ -127,4 +127,6 @@ def _asking_for(other: Alternative, arguments: argparse.Namespace) -> str:
     for flag in ("os", "gpu", "driver", "cuda", "python_version", "folder"):
         if value := getattr(arguments, flag):
             words += ["--" + flag.replace("_", "-"), value]
-    return command_line([*words, *["--cpu"] * goal.on_cpu], sys.platform == "win32")
+    if goal.on_cpu:
+        words.append("--cpu")
+    return command_line(words, sys.platform == "win32")

@@ -41,8 +41,9 @@ def window_or(
         return as_text()
 
     def qt_failed(reason: str) -> int:
-        hint = " " + tr("On Debian or Ubuntu, Qt needs: sudo apt install {packages}.", packages=_QT_PACKAGES)
-        return instead(tr("The window can't open ({reason}).", reason=reason.rstrip(". ")) + hint * linux)
+        problem = tr("The window can't open ({reason}).", reason=reason.rstrip(". "))
+        hint = tr("On Debian or Ubuntu, Qt needs: sudo apt install {packages}.", packages=_QT_PACKAGES)
+        return instead(f"{problem} {hint}" if linux else problem)
 
     if linux and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         return instead(tr("There is no display, so the window can't open."))

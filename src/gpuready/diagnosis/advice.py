@@ -48,7 +48,7 @@ def install_driver(case: Case) -> Advice:
     sentences = [text]
     if case.system.wsl:
         in_windows = tr("Install the NVIDIA driver in Windows, never inside WSL, then run “wsl --shutdown”.")
-        sentences = [in_windows, *sentences * bool(retired)]
+        sentences = [in_windows, text] if retired else [in_windows]
     older = [(gpu, last) for gpu in gpus if (last := tables.retirement(gpu.capability)) and last != retired]
     sentences += [
         tr(
@@ -210,11 +210,12 @@ def install_cudnn(case: Case, cudnn: Version, cuda: Version) -> Advice:
         wanted = tr("{version}.x, and no later one,", version=show(cudnn))
     elif major == 9 and () < case.gpu.capability < (7, 5):
         wanted = "9.10.2"  # the last with code for cards before Turing
+    series = f"{cuda[0]}.x" if cuda >= (11,) else show(cuda)
     text = tr(
         "Download cuDNN {cudnn} for {cuda}: pick the {archive}. Unpack it, and add the folder that "
         "holds {file} to {variable}.",
         cudnn=wanted,
-        cuda=f"CUDA {cuda[0]}.x" if cuda >= (11,) else f"CUDA {show(cuda)}" if cuda else tr("your CUDA"),
+        cuda=f"CUDA {series}" if cuda else tr("your CUDA"),
         archive=tr("zip for Windows") if case.windows else tr("tar archive for Linux x86_64"),
         file=cudnn_file(major, case.windows),
         variable=case.search_variable,

@@ -19,20 +19,17 @@ Rows = list[tuple[str, str]]
 
 def hardware(case: Case) -> Rows:
     cards = all_cards(case)
+    several = len(cards) > 1 and case.driver_works
     rows = []
     for card in cards:
         gpu = card.gpu
         memory = f"{gpu.memory_total / 2**30:.0f} GB" if gpu.memory_total else ""
         capability = tr("compute capability {number}", number=show(gpu.capability)) if gpu.capability else ""
-        several = len(cards) > 1 and case.driver_works
-        label = (
-            (tr("Other card") if card.index is None else tr("Card {number}", number=card.index))
-            if several
-            else tr("Card")
-        )
-        rows.append(
-            (label, ", ".join(filter(None, (gpu.name, memory, capability, _role(case, card) * several))))
-        )
+        label, role = tr("Card"), ""
+        if several:
+            label = tr("Other card") if card.index is None else tr("Card {number}", number=card.index)
+            role = _role(case, card)
+        rows.append((label, ", ".join(filter(None, (gpu.name, memory, capability, role)))))
     return rows
 
 

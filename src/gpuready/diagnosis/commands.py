@@ -38,7 +38,9 @@ def lacks_pip(python: Python) -> bool:
 
 
 def installer_of(python: Python, recipe: Recipe) -> Literal["pip", "uv", "conda"]:
-    return "conda" if recipe.conda else "uv" if lacks_pip(python) else "pip"
+    if recipe.conda:
+        return "conda"
+    return "uv" if lacks_pip(python) else "pip"
 
 
 def index_options(recipe: Recipe) -> list[str]:
@@ -51,8 +53,9 @@ def index_options(recipe: Recipe) -> list[str]:
 def package_commands(recipe: Recipe, python: Python, windows: bool) -> str:
     """Through this Python itself, because a bare `pip` often belongs to another."""
     installer = installer_of(python, recipe)
+    no_user_site = ["-s"] if python.embedded else []
     program, target = {
-        "pip": ([python.executable, *["-s"] * python.embedded, "-m", "pip"], []),
+        "pip": ([python.executable, *no_user_site, "-m", "pip"], []),
         "uv": (["uv", "pip"], ["--python", python.executable]),
         "conda": (["conda"], ["--prefix", python.prefix]),
     }[installer]

@@ -46,7 +46,7 @@ def differences(before: Case, after: Case) -> tuple[Difference, ...]:
 
 
 def _facts(case: Case) -> dict[str, str]:
-    facts = {tr("System"): case.system.release + " (WSL)" * case.system.wsl}
+    facts = {tr("System"): case.system.release + (" (WSL)" if case.system.wsl else "")}
     if case.has_gpu is not None:
         facts[tr("Card")] = ", ".join(each.name for each in case.gpus)
     if case.snapshot.nvml or case.snapshot.cuda:

@@ -14,6 +14,7 @@ from gpuready.diagnosis.differences import bears_on_frameworks, differences, is_
 from gpuready.diagnosis.remedies import InstallPackages, UnpackCudnn
 from gpuready.diagnosis.report import Advice, Finding, LastReady, Report
 from gpuready.frameworks.base import Recipe
+from gpuready.frameworks.pytorch import INDEX
 from gpuready.snapshot import Snapshot
 from gpuready.text import listed, tr
 
@@ -35,7 +36,6 @@ _NOT_PACKAGES = (
 )
 _DRIVER_SUSPECTED = (*_SYMPTOMS[1:], "driver-failed", "driver-too-new-for-gpu")
 _NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
-_PYTORCH_BUILDS = "https://download.pytorch.org/whl/"
 
 
 def with_last_ready(report: Report, earlier: Snapshot | None) -> Report:
@@ -166,7 +166,7 @@ def _pytorch_index(text: str) -> str:
     version = _version(text)
     if not (version and version.local and re.fullmatch(r"cpu|cu\d+", version.local)):
         return ""
-    return _PYTORCH_BUILDS + "nightly/" * version.is_devrelease + version.local
+    return INDEX + ("nightly/" if version.is_devrelease else "") + version.local
 
 
 def _earlier_driver(then: Case, now: Case, cause: Finding) -> tuple[Advice, ...]:

@@ -14,6 +14,7 @@ FORMAT = 1
 Severity = Literal["error", "warning", "note"]
 StepId = Literal["driver", "toolkit", "cudnn", "framework", "compute"]
 Status = Literal["pass", "warn", "fail", "not-needed", "skipped", "unknown"]
+Role = Literal["loads", "hidden", "unused", "damaged"]
 Verdict = Literal["ready", "not-ready", "unproven"]
 
 STEP_IDS: tuple[StepId, ...] = ("driver", "toolkit", "cudnn", "framework", "compute")
@@ -78,7 +79,7 @@ class CopyRow:
     bits: int
     path: str
     source: str
-    role: Literal["loads", "hidden", "unused", "damaged"]
+    role: Role
 
 
 @dataclass(frozen=True)

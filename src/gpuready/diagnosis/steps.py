@@ -7,7 +7,7 @@ from gpuready.binaries.names import Family, identify
 from gpuready.binaries.targets import parse_targets
 from gpuready.diagnosis import card_rows
 from gpuready.diagnosis.case import Case, is_correct
-from gpuready.diagnosis.report import CopyRow, Finding, Status, Step, StepId
+from gpuready.diagnosis.report import CopyRow, Finding, Role, Status, Step, StepId
 from gpuready.diagnosis.wording import copy_version, describe_python, library_title
 from gpuready.frameworks import FRAMEWORKS
 from gpuready.snapshot import Workload
@@ -154,22 +154,14 @@ def _rows(case: Case, family: Family) -> tuple[CopyRow, ...]:
             and main.source == "system"
             and main.label == case.nvml.driver_version != ""
         )
-        rows.append(
-            CopyRow(
-                library_title(main),
-                copy_version(main),
-                main.bits,
-                main.path,
-                main.source,
-                "damaged"
-                if main.damage
-                else "loads"
-                if by_role["loads"] or nvml_in_use
-                else "hidden"
-                if by_role["hidden"]
-                else "unused",
-            )
-        )
+        role: Role = "unused"
+        if main.damage:
+            role = "damaged"
+        elif by_role["loads"] or nvml_in_use:
+            role = "loads"
+        elif by_role["hidden"]:
+            role = "hidden"
+        rows.append(CopyRow(library_title(main), copy_version(main), main.bits, main.path, main.source, role))
     return tuple(sorted(rows, key=lambda row: ("loads", "hidden", "damaged", "unused").index(row.role)))
 
 
@@ -186,13 +178,9 @@ def _framework(case: Case) -> Outcome:
 def _framework_facts(case: Case) -> Facts:
     facts = [(tr("Python"), f"{describe_python(case)}, {case.python.bits}-bit")]
     if build := case.build:
-        kind = (
-            tr("for CUDA {cuda}", cuda=show(build.cuda))
-            if build.cuda
-            else tr("without CUDA")
-            if build.for_gpu is False
-            else ""
-        )
+        kind = tr("without CUDA") if build.for_gpu is False else ""
+        if build.cuda:
+            kind = tr("for CUDA {cuda}", cuda=show(build.cuda))
         own = parse_targets(name for path in build.gpu_code for name in case.survey.gpu_targets.get(path, ()))
         facts += [
             (tr("Build"), f"{case.framework_title} {kind}".strip()),
@@ -274,11 +262,7 @@ def _cudnn_proof(case: Case) -> str:
     if case.cudnn_used is False:
         return tr("none")
     copy = case.loaded_cudnn
-    version = (
-        show(cudnn_from_number(case.run.cudnn_number))
-        if case.run.cudnn_number
-        else copy.label
-        if copy
-        else ""
-    )
+    version = copy.label if copy else ""
+    if case.run.cudnn_number:
+        version = show(cudnn_from_number(case.run.cudnn_number))
     return tr("{version}, from {path}", version=version, path=copy.path) if copy else version

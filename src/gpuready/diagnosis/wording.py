@@ -34,9 +34,8 @@ def status_word(status: Status | Verdict) -> str:
 
 
 def role_word(role: str) -> str:
-    return {"loads": tr("Loads"), "hidden": tr("Hidden"), "unused": tr("Not used"), "damaged": tr("Damaged")}[
-        role
-    ]
+    words = {"loads": tr("Loads"), "hidden": tr("Hidden"), "unused": tr("Not used"), "damaged": tr("Damaged")}
+    return words[role]
 
 
 def source_words(source: str) -> str:

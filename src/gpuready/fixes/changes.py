@@ -202,7 +202,8 @@ class BlockChange(Change, frozen=True, tag="block"):
     def apply(self, context: Context) -> None:
         text = read_text(self.path) or ""
         if self.block not in text:
-            _write_text(self.path, text + "\n" * (text[-1:] not in ("", "\n")) + self.block, ())
+            line_break = "\n" if text and not text.endswith("\n") else ""
+            _write_text(self.path, text + line_break + self.block, ())
 
     def revert(self, context: Context) -> None:
         discard_draft(Path(self.path))

@@ -34,13 +34,8 @@ class Installer(ABC):
     def __init__(
         self, program: str, python: str, prefix: str, options: Sequence[str], context: Context
     ) -> None:
-        self.program, self.python, self.prefix, self.options, self.context = (
-            program,
-            python,
-            prefix,
-            options,
-            context,
-        )
+        self.program, self.python, self.prefix = program, python, prefix
+        self.options, self.context = options, context
 
     @abstractmethod
     def dry_run(self, requirements: Sequence[str]) -> Versions: ...

@@ -52,7 +52,7 @@ def with_folders(
     wrong = set(map(_key, ahead_of))
     for folder in folders:
         entries, keys = split(value), _keys(value, variables, unquote=False)
-        end = len(entries) - (entries[-1:] == [""])  # a final semicolon stays final
+        end = len(entries) - 1 if entries[-1:] == [""] else len(entries)  # a final semicolon stays final
         place = next((index for index, key in enumerate(keys) if key in wrong), end)
         if _key(folder) not in keys:
             entries.insert(place, folder)

@@ -56,9 +56,8 @@ def _show(remedy: ShowFolders, fresh: Variables) -> Fix | FixError:
 
 
 def _remove(entries: Sequence[str], fresh: Variables) -> Fix | FixError:
-    if not all(
-        "cud" in entry.lower() for entry in entries
-    ):  # any other folder may hold things that the user needs
+    # Any other folder may hold things that the user needs.
+    if not all("cud" in entry.lower() for entry in entries):
         return FixError(tr("Only CUDA's own folders are ever taken off Path."))
     after = {
         scope: path_value.without_folders(read_saved(scope, "Path"), entries, fresh) for scope in _SCOPES
@@ -90,10 +89,10 @@ def _fix(title: str, name: str, wanted: dict[Scope, SavedValue | None], fresh: V
     )
     if not changes:
         return FixError(tr("The saved {name} needs no such change.", name=name))
-    there, back = (
-        SystemWrite(name, old["system"], new["system"]) for old, new in ((before, after), (after, before))
-    )
-    if before["system"] != after["system"] and (objection(there) or objection(back)):
+    needs_admin = before["system"] != after["system"]
+    there = SystemWrite(name, before["system"], after["system"])
+    back = SystemWrite(name, after["system"], before["system"])
+    if needs_admin and (objection(there) or objection(back)):
         return FixError(
             tr(
                 "That change to the system's {name} could not be undone safely, so it isn't offered.",
@@ -112,10 +111,8 @@ def _fix(title: str, name: str, wanted: dict[Scope, SavedValue | None], fresh: V
         )
     if name == "Path" and len(fresh["PATH"]) <= _LONGEST_FOR_CMD < len(variables["PATH"]):
         return FixError(tr("Path would be longer than the 8,191 characters that Command Prompt can use."))
-    if before["system"] != after["system"] and not elevation.helper_is_reachable():
+    if needs_admin and not elevation.helper_is_reachable():
         return FixError(
             tr("GPU Ready is installed for your account only, so it can't run as an administrator.")
         )
-    return Fix(
-        "system" if before["system"] != after["system"] else "user", title, changes, trial=Trial(variables)
-    )
+    return Fix("system" if needs_admin else "user", title, changes, trial=Trial(variables))

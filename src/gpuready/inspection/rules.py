@@ -112,7 +112,8 @@ def _driver_of_its_own(case: ProgramCase) -> Finding | None:
     if case.windows or not loads or not case.cuda.library or disk.same_file(loads.path, case.cuda.library):
         return None
     stub = loads.source == "stub"
-    differs = () != loads.version != parse(case.running_driver) != ()
+    running = parse(case.running_driver)
+    differs = loads.version and running and loads.version != running
     for path in filter(None, (each.path for each in case.survey.loader.resolutions.values())):
         binary = disk.binary(path) or Binary()
         entries = binary.runpath or binary.rpath
@@ -121,13 +122,8 @@ def _driver_of_its_own(case: ProgramCase) -> Finding | None:
             entry for entry, folder in zip(entries, folders, strict=False) if folder != disk.key(loads.folder)
         ]
         if len(others) < len(entries) and (stub or differs):
-            command = [
-                "patchelf",
-                *["--force-rpath"] * (not binary.runpath),
-                "--set-rpath",
-                ":".join(others),
-                path,
-            ]
+            same_kind = [] if binary.runpath else ["--force-rpath"]
+            command = ["patchelf", *same_kind, "--set-rpath", ":".join(others), path]
             values = {"file": disk.name(path), "folder": loads.folder}
             return Finding(
                 "driver-conflict",

@@ -44,14 +44,8 @@ def outlook_word(outlook: Outlook) -> str:
 def build_title(installed: Installed) -> str:
     if installed.for_gpu is None:
         return installed.title
-    build = (
-        tr("CPU only")
-        if not installed.for_gpu
-        else f"CUDA {show(installed.cuda)}"
-        if installed.cuda
-        else "CUDA"
-    )
-    return f"{installed.title} ({build})"
+    cuda = f"CUDA {show(installed.cuda)}" if installed.cuda else "CUDA"
+    return f"{installed.title} ({cuda if installed.for_gpu else tr('CPU only')})"
 
 
 def python_title(python: FoundPython) -> str:

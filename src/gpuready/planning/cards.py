@@ -55,7 +55,11 @@ def _words(name: str) -> tuple[list[str], bool]:
 @cache
 def _entries() -> list[_Entry]:
     cards = {Card(r["name"], parse(r["capability"]), bool(r["unverified"])) for r in tables.rows("gpus")}
-    return [_Entry(card, frozenset((found := _words(card.name))[0]), found[1]) for card in sorted(cards)]
+    entries = []
+    for card in sorted(cards):
+        words, is_laptop = _words(card.name)
+        entries.append(_Entry(card, frozenset(words), is_laptop))
+    return entries
 
 
 def card_named(text: str) -> Card | None:
@@ -65,9 +69,8 @@ def card_named(text: str) -> Card | None:
         raise InputError(tr("Give the card's name, such as “RTX 3060”, or “none”."))
     if _NOT_NVIDIA.match(typed) and not re.search(r"nvidia|geforce|[rg]tx", typed):
         return None
-    stated = re.search(r"\(?(?:(?:compute )?capability )?\b(\d\d?\.\d)\)?$|\bsm_?(\d\d\d?)$", typed)
-    capability = (parse(stated[1]) if stated[1] else divmod(int(stated[2]), 10)) if stated else ()
-    words, is_laptop = _words(typed[: stated.start()] if stated else typed)
+    name, capability = _split_off_capability(typed)
+    words, is_laptop = _words(name)
     if capability and not words:
         if capability < (2, 0):
             raise InputError(tr("Compute capabilities start at 2.0 in our tables."))
@@ -94,6 +97,13 @@ def card_named(text: str) -> Card | None:
     if size and not re.search(rf"\b{size[1]} ?g", typed):
         return best.card._replace(name=best.card.name[: size.start()])
     return best.card
+
+
+def _split_off_capability(typed: str) -> tuple[str, Version]:
+    stated = re.search(r"\(?(?:(?:compute )?capability )?\b(\d\d?\.\d)\)?$|\bsm_?(\d\d\d?)$", typed)
+    if not stated:
+        return typed, ()
+    return typed[: stated.start()], parse(stated[1]) if stated[1] else divmod(int(stated[2]), 10)
 
 
 def _ambiguous(text: str, found: list[_Entry]) -> str:

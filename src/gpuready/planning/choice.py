@@ -130,7 +130,7 @@ def _preference(release: Release, goal: Goal, computer: Computer) -> tuple[objec
         bool(goal.preferred_cuda) and _is_for(release.cuda, goal.preferred_cuda),
         not release.untried,
         # Keeping them is no gain if the libraries then have to be installed by hand.
-        (keeps_driver + keeps_python) * (not release.needs or release.takes_wheels),
+        keeps_driver + keeps_python if not release.needs or release.takes_wheels else 0,
         Pep440(release.version),
         bool(toolkit and computer.capability <= toolkit.newest_capability),
         release.cuda >= (11,),

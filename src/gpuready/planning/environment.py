@@ -40,7 +40,8 @@ def default_folder(choice: Choice, computer: Computer, must_be_empty: bool = Fal
     assert choice.release
     name = TITLES[choice.goal.framework].lower().replace(" ", "")
     name += "" if name == "faster-whisper" else f"-{show(parse(choice.release.version)[:2])}"
-    stem = computer.join(computer.home or ".", COLLECTION, name + "-cpu" * (choice.route == "cpu"))
+    name += "-cpu" if choice.route == "cpu" else ""
+    stem = computer.join(computer.home or ".", COLLECTION, name)
     folders = (stem if number == 1 else f"{stem}-{number}" for number in itertools.count(1))
     return next(
         each
@@ -70,7 +71,14 @@ def is_free_for(choice: Choice, computer: Computer, contents: Contents) -> bool:
 def python_in(choice: Choice, computer: Computer) -> str:
     if not computer.windows:
         return computer.join(choice.folder, "bin", "python")
-    return computer.join(choice.folder, *["Scripts"] * (not uses_conda(choice, computer)), "python.exe")
+    if uses_conda(choice, computer):
+        return computer.join(choice.folder, "python.exe")
+    return computer.join(choice.folder, "Scripts", "python.exe")
+
+
+def python_version(choice: Choice, computer: Computer) -> Version:
+    """The one that the environment has, or will have."""
+    return computer.contents(choice.folder).python or maker(choice, computer).python
 
 
 def uses_conda(choice: Choice, computer: Computer) -> bool:
@@ -144,7 +152,8 @@ def requirements(choice: Choice, computer: Computer) -> list[str]:
     assert release
     theirs = {name_of(each): each for each in goal.packages}
     # A later `pip install torchvision` would replace torch with the default build, so it comes now.
-    unwanted = {"torchaudio", *["torchvision"] * goal.is_project} - set(theirs)
+    optional = {"torchaudio", "torchvision"} if goal.is_project else {"torchaudio"}
+    unwanted = optional - set(theirs)
     ours = [each for each in release.companions if name_of(each) not in unwanted]
     if choice.libraries == "wheels":
         ours += fitting.nvidia_wheels(release, computer)
@@ -175,7 +184,7 @@ def _retagged(line: str, tag: str) -> str:
     pins = [each.version for each in found.specifier if each.operator == "=="] if found else []
     if name_of(line) not in ("torchvision", "torchaudio") or not pins or "*" in pins[0]:
         return line
-    return f"{name_of(line)}=={pins[0].partition('+')[0]}" + f"+{tag}" * bool(tag)
+    return f"{name_of(line)}=={pins[0].partition('+')[0]}" + (f"+{tag}" if tag else "")
 
 
 def install_options(choice: Choice) -> list[str]:
@@ -185,9 +194,9 @@ def install_options(choice: Choice) -> list[str]:
 
 def install_commands(choice: Choice, computer: Computer) -> list[list[str]]:
     pip = [python_in(choice, computer), "-m", "pip", "install"]
-    python = computer.contents(choice.folder).python or maker(choice, computer).python
+    python = python_version(choice, computer)
     # The pip that comes with an old Python can't read today's wheel names or settle conflicts.
-    upgrade = [[*pip, "--upgrade", "pip<21" if python < (3, 6) else "pip"]] * (python < (3, 10))
+    upgrade = [[*pip, "--upgrade", "pip<21" if python < (3, 6) else "pip"]] if python < (3, 10) else []
     # Windows PowerShell drops the double quotes inside an argument, and a marker may have either kind.
     wanted = [each.replace('"', "'") if computer.windows else each for each in requirements(choice, computer)]
     return [*upgrade, [*pip, *wanted, *install_options(choice)]]

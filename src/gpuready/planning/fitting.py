@@ -69,7 +69,7 @@ def oldest_driver(release: Release, computer: Computer) -> str:
     floors = [
         toolkit.oldest_driver if toolkit else "",
         tables.architecture(computer.capability).get("first_branch", ""),
-        _WSL_OLDEST_DRIVER * computer.wsl,
+        _WSL_OLDEST_DRIVER if computer.wsl else "",
     ]
     if compiles_at_first_use(release, computer):  # a driver can't compile PTX that is newer than itself
         built_with = release.cuda if len(release.cuda) > 1 else release.newest_cuda
@@ -170,4 +170,5 @@ def conda_libraries(release: Release) -> tuple[str, ...]:
     cudnn = [version for cuda, version in _CONDA_CUDNN if cuda <= toolkit]
     if not cudnn or toolkit >= (12,) or parse(cudnn[-1]) < release.cudnn[:2]:
         return ()
-    return (f"cudatoolkit={show(toolkit)}", *[f"cudnn={cudnn[-1]}"] * bool(release.cudnn))
+    cuda = f"cudatoolkit={show(toolkit)}"
+    return (cuda, f"cudnn={cudnn[-1]}") if release.cudnn else (cuda,)

@@ -141,7 +141,7 @@ def loose_specifier(text: str) -> str:
             whole = found[1].count(".") >= 2
             parts.append(f"=={found[1]}{found[2] or ''}" if whole or found[2] else f"=={found[1]}.*")
         elif part not in ("", "*"):
-            parts.append("==" * part[0].isdigit() + part)
+            parts.append(f"=={part}" if part[0].isdigit() else part)
     return ",".join(parts)
 
 

@@ -24,18 +24,21 @@ def _code(command: str) -> list[str]:
 def to_markdown(plan: Plan) -> str:
     choice = plan.choice
     lines = [f"# {_text(plan.headline)}", "", _text(plan.computer.describe())]
-    lines += ["", _text(choice.reason)] * bool(choice.reason)
+    if choice.reason:
+        lines += ["", _text(choice.reason)]
     if plan.facts:
         lines += ["", f"| {tr('Part')} | {tr('Version')} |", "|---|---|"]
         lines += [f"| {_text(name)} | {_text(value)} |" for name, value in plan.facts]
     for note in plan.notes:
         lines += ["", f"> {_text(note)}"]
     for number, step in enumerate(plan.steps, start=1):
-        lines += ["", f"## {number}. {_text(step.title)}" + f" ({tr('done')})" * bool(step.done)]
-        lines += ["", _text(step.reason) + f" {tr('Needs an administrator')}." * step.needs_admin]
+        done = f" ({tr('done')})" if step.done else ""
+        admin = f" {tr('Needs an administrator')}." if step.needs_admin else ""
+        lines += ["", f"## {number}. {_text(step.title)}{done}", "", _text(step.reason) + admin]
         for advice in step.how:
-            lines += ["", f"- {_text(advice.title)}" + f" <{advice.url}>" * bool(advice.url)]
-            lines += ["", *_code(advice.command)] * bool(advice.command)
+            lines += ["", f"- {_text(advice.title)}" + (f" <{advice.url}>" if advice.url else "")]
+            if advice.command:
+                lines += ["", *_code(advice.command)]
         for tip in step.tips:
             lines += ["", f"> {_text(tip)}"]
     if choice.alternatives:

@@ -55,7 +55,9 @@ def observe(
     found = discover(environments, control, variables=variables)
     home = os.path.expanduser("~")
     collection = Path(home, COLLECTION)
-    folders = [*map(str, collection.glob("*")), *[folder] * bool(folder)]
+    folders = [str(each) for each in collection.glob("*")]
+    if folder:
+        folders.append(folder)
     condas = [*(each.prefix for each in found if each.kind == "conda"), os.path.join(home, "miniforge3")]
     windows = snapshot.system.os == "windows"
     return replace(

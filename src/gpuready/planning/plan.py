@@ -58,12 +58,11 @@ class Plan:
         choice, target = self.choice, self.choice.target(self.computer)
         if not (release := choice.release):
             return dict.fromkeys(("framework", "cuda", "cudnn", "python", "driver"), "")
-        python = target.contents(choice.folder).python or environment.maker(choice, target).python
         return {
             "framework": release.version,
             "cuda": show(release.cuda) if release.cuda else "",
             "cudnn": show(release.cudnn) if release.cudnn else "",
-            "python": show(python),
+            "python": show(environment.python_version(choice, target)),
             "driver": self._driver if release.cuda else "",
         }
 
@@ -150,19 +149,16 @@ class Plan:
         if choice.oldest_driver and fitting.is_past_the_tables(self.computer.capability):
             doubts.append(tr("whether it supports a card this new"))
         generation = tables.architecture(self.computer.capability)
-        if choice.oldest_driver and choice.oldest_driver == generation.get("first_branch"):
-            doubts += [tr("the card's first driver")] * (
-                not tables.is_verified(generation, "first_branch", "capabilities")
-            )
+        card_sets_driver = choice.oldest_driver and choice.oldest_driver == generation.get("first_branch")
+        if card_sets_driver and not tables.is_verified(generation, "first_branch", "capabilities"):
+            doubts.append(tr("the card's first driver"))
         return list(dict.fromkeys(doubts))
 
     def _doubts(self) -> Iterator[str]:
         if self.unverified:
-            yield tr(
-                "Unverified in our tables of {date}: {doubts}.",
-                date=tables.DATE,
-                doubts=listed(self.unverified),
-            ) + (" " + tr("The five checks will tell.")) * bool(self.steps)
+            doubts = listed(self.unverified)
+            note = tr("Unverified in our tables of {date}: {doubts}.", date=tables.DATE, doubts=doubts)
+            yield f"{note} {tr('The five checks will tell.')}" if self.steps else note
 
     def to_dict(self) -> dict[str, Any]:
         choice, computer = self.choice, self.computer

@@ -34,6 +34,7 @@ _BUILT_ON = {
 _FOLLOWS_THE_BUILD = re.compile(
     r"nvidia-(cu|nccl|nvjitlink|nvshmem|nvtx|nvvm).*|cuda-(toolkit|bindings)|(pytorch-|torch)?triton"
 )
+_REPLACED_CHANNELS = ("conda-forge", "defaults", "nodefaults", "anaconda", "pytorch", "nvidia")
 _WINDOWS_ONLY = ("pywin32", "pywinpty", "pypiwin32", "wincertstore")
 
 
@@ -55,7 +56,7 @@ class Project:
         if len(self.requirements) + len(self.unnamed) + len(self.conda) > MOST_PACKAGES:
             raise InputError(tr("{name} lists more than {most:,} packages.", name=name, most=MOST_PACKAGES))
         names = [canonicalize_name(each.name) for each in self.requirements]
-        named = {framework_of(each) for each in names} | {"ctranslate2" * ("faster-whisper" in names)}
+        named = {"ctranslate2" if each == "faster-whisper" else framework_of(each) for each in names}
         implied = {built_on(each) for each in names}
         frameworks = [each for each in TITLES if each in named] or [
             each for each in TITLES if each in implied
@@ -99,8 +100,7 @@ class Project:
         if frameworks[1:]:
             yield tr(
                 "The project also asks for {others}. That is installed as written; only {framework} is "
-                "fitted "
-                "to the GPU.",
+                "fitted to the GPU.",
                 others=listed(TITLES[each] for each in frameworks[1:]),
                 framework=TITLES[frameworks[0]],
             )
@@ -111,9 +111,6 @@ class Project:
             )
         if self.has_hashes:
             yield tr("The file's hashes are not used: they are for the builds that its author had.")
-
-
-_REPLACED_CHANNELS = ("conda-forge", "defaults", "nodefaults", "anaconda", "pytorch", "nvidia")
 
 
 def built_on(package: str) -> str:

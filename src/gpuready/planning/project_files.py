@@ -124,7 +124,10 @@ class _Reader(Project):
     def read_pip(self, lines: Iterable[tuple[str, str]], path: Path) -> None:
         for place, line in lines:
             try:
-                self._option(line, path) if line.startswith("-") else self._requirement(line, path)
+                if line.startswith("-"):
+                    self._option(line, path)
+                else:
+                    self._requirement(line, path)
             except ValueError:
                 raise InputError(
                     tr("{name}, {place}: “{line}” is not something that pip could install.",

@@ -72,7 +72,7 @@ def python_step(choice: Choice, computer: Computer) -> Step:
     title = (
         tr("Let Python {python} make environments", **values) if computer.is_probed else tr("Install Python")
     )
-    return Step("python", title, reason, (how,), done, tips * (not computer.is_probed))
+    return Step("python", title, reason, (how,), done, () if computer.is_probed else tips)
 
 
 def _get_miniforge(computer: Computer) -> Advice:
@@ -146,7 +146,9 @@ def environment_steps(choice: Choice, computer: Computer) -> Iterator[Step]:
         (_run_this(computer, environment.create_command(choice, computer)),),
         is_made,
     )
-    tips = [tr("The download is a few gigabytes.")] * (choice.libraries in ("bundled", "wheels"))
+    tips = []
+    if choice.libraries in ("bundled", "wheels"):
+        tips.append(tr("The download is a few gigabytes."))
     if release.index and release.cuda:
         tips.append(tr("A plain “pip install torch” would give another build: on Windows, one with no CUDA."))
     if fitting.compiles_at_first_use(release, computer):
@@ -216,7 +218,7 @@ def _shell_path(path: str) -> str:
 def _xla_tip(choice: Choice, computer: Computer) -> tuple[str, ...]:
     if not (choice.release and choice.release.needs_xla_flag):
         return ()
-    python = computer.contents(choice.folder).python or environment.maker(choice, computer).python
+    python = environment.python_version(choice, computer)
     root = f"{choice.folder}/lib/python{show(python)}/site-packages/nvidia/cuda_nvcc"
     value = f"{xla.FLAG}={_from_anywhere(root, '$HOME')}"
     return (tr("Training also needs XLA_FLAGS set to {value}.", value=value),)
@@ -311,7 +313,7 @@ def use_step(choice: Choice, computer: Computer) -> Step:
             ),
         ),
         None,
-        (tr("YOU stands for your user name."),) * (where != python),
+        (tr("YOU stands for your user name."),) if where != python else (),
     )
 
 

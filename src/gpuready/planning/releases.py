@@ -93,6 +93,10 @@ def _doubts(release: Release, row: dict[str, str], *columns: str) -> tuple[str, 
     return release.unverified or tuple(each for each in columns if not tables.is_verified(row, each))
 
 
+def _numpy_limit(version: Version, first_for_numpy_2: Version) -> tuple[str, ...]:
+    return (_OLD_NUMPY,) if version < first_for_numpy_2 else ()
+
+
 def _last_of(major: int) -> Version:
     return max(
         (each.version for each in tables.cuda_releases("linux") if each.version[0] == major), default=()
@@ -134,7 +138,7 @@ def _torch(listing: _Listing) -> Iterator[Release]:
             yield replace(
                 base,
                 requirement=f"{release.requirement}+{tag}",
-                companions=(*_torch_companions(version, tag), *[_OLD_NUMPY] * (version < (2, 3))),
+                companions=(*_torch_companions(version, tag), *_numpy_limit(version, (2, 3))),
                 index=pytorch.INDEX + tag,
                 tag=tag,
                 cuda=parse(row["cuda"]),
@@ -180,12 +184,13 @@ def _tensorflow(listing: _Listing) -> Iterator[Release]:
             with_libraries = version >= (2, 15, 1)
             exact_cudnn = takes_only_cudnn_7_0(version)
             lacks_compiler = version >= (2, 11) and not with_libraries
+            compiler = xla.compiler_wheels(cuda) if lacks_compiler else ()
             yield replace(
                 release,
                 requirement=f"tensorflow[and-cuda]=={release.version}"
                 if with_libraries
                 else release.requirement,
-                companions=(*_tensorflow_companions(version), *xla.compiler_wheels(cuda) * lacks_compiler),
+                companions=(*_tensorflow_companions(version), *compiler),
                 cuda=cuda,
                 cudnn=(7, 0) if exact_cudnn else parse(row["cudnn"]),
                 exact_cudnn=exact_cudnn,
@@ -214,7 +219,7 @@ def _onnxruntime(listing: _Listing) -> Iterator[Release]:
                 requirement=release.requirement.replace(
                     "==", f"[{row['extras']}]==" if row["extras"] else "=="
                 ),
-                companions=(_OLD_NUMPY,) * (version < (1, 19)),
+                companions=_numpy_limit(version, (1, 19)),
                 cuda=cuda,
                 cudnn=parse(row["cudnn"]),
                 code=tuple(row[column].split()),
@@ -226,7 +231,7 @@ def _onnxruntime(listing: _Listing) -> Iterator[Release]:
 
 
 def _onnxruntime_for_cpu(listing: _Listing) -> Iterator[Release]:
-    return (replace(each, companions=(_OLD_NUMPY,) * (v < (1, 19))) for v, each in listing.of("onnxruntime"))
+    return (replace(each, companions=_numpy_limit(v, (1, 19))) for v, each in listing.of("onnxruntime"))
 
 
 def _jax(listing: _Listing) -> Iterator[Release]:
@@ -250,7 +255,7 @@ def _jax(listing: _Listing) -> Iterator[Release]:
 def _jax_for_cpu(listing: _Listing) -> Iterator[Release]:
     for version, release in listing.of("jaxlib"):
         if len(version) == 3:
-            older = (_OLD_NUMPY, "scipy<1.13") * (version < (0, 4, 26))
+            older = (_OLD_NUMPY, "scipy<1.13") if version < (0, 4, 26) else ()
             yield replace(release, requirement=f"jax[cpu]=={release.version}", companions=older)
 
 
@@ -263,7 +268,7 @@ def _cupy(listing: _Listing) -> Iterator[Release]:
                 yield replace(
                     release,
                     requirement=f"{package}[{extra}]=={release.version}" if extra else release.requirement,
-                    companions=(_OLD_NUMPY,) * (version < (13, 2)),
+                    companions=_numpy_limit(version, (13, 2)),
                     tag=f"cuda{major}x",
                     cuda=cuda,
                     newest_cuda=_last_of(major) if extra else (),
@@ -275,7 +280,8 @@ def _cupy(listing: _Listing) -> Iterator[Release]:
 
 def _whisper_companions(version: Version) -> tuple[str, ...]:
     # Older releases import pkg_resources without asking for it.
-    return ("setuptools<81",) * (version < (4, 6, 1)) + (_OLD_NUMPY,) * (version < (4,))
+    setuptools = ("setuptools<81",) if version < (4, 6, 1) else ()
+    return (*setuptools, *_numpy_limit(version, (4,)))
 
 
 def _ctranslate2(listing: _Listing) -> Iterator[Release]:

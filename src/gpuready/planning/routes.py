@@ -94,7 +94,8 @@ def _loosened(goal: Goal, keep_version: bool) -> Goal:
     # Their pins belong to the version that doesn't fit.
     tied = () if keep_version else ("torchvision", "torchaudio", "faster-whisper")
     packages = tuple(next((name for name in tied if each.startswith(name)), each) for each in goal.packages)
-    return replace(goal, cuda=(), preferred_cuda=(), versions=goal.versions * keep_version, packages=packages)
+    versions = goal.versions if keep_version else ""
+    return replace(goal, cuda=(), preferred_cuda=(), versions=versions, packages=packages)
 
 
 def _other_version(goal: Goal, computer: Computer) -> tuple[Alternative, ...]:
@@ -199,8 +200,7 @@ def _not_published(goal: Goal, computer: Computer, for_gpu: bool) -> str:
     if builds := matching(replace(goal, cuda=()), computer, for_gpu):
         return tr(
             "We know of no published {name} {versions} for CUDA {cuda}, only for {others}. Any other "
-            "means a "
-            "build from source, with that toolkit, cuDNN and a C++ compiler.",
+            "means a build from source, with that toolkit, cuDNN and a C++ compiler.",
             name=name,
             versions=goal.versions.lstrip("="),
             cuda=show(goal.cuda),

@@ -117,7 +117,10 @@ def carry_out(
             except (FixError, InputError, OSError) as error:
                 note(Attempt(step, "failed", str(error)))
             else:
-                note_result(step, result) if result else note(None)
+                if result:
+                    note_result(step, result)
+                else:
+                    note(None)
     except Timeout:
         raise FixError(tr("Another GPU Ready window is working on this set-up.")) from None
 

@@ -68,7 +68,7 @@ def driver_steps(choice: Choice, computer: Computer) -> Iterator[Step]:
             "shows such a version.",
             **values,
         )
-    tips = [tr("Game Ready and Studio drivers both have CUDA.")] * (computer.windows or computer.wsl)
+    tips = [tr("Game Ready and Studio drivers both have CUDA.")] if computer.windows or computer.wsl else []
     if choice.route == "wsl":
         tips.append(tr("Install it in Windows. Never install a driver inside WSL."))
     install = (advice.install_driver(computer.as_case()), *_driver_on_ubuntu(computer))
@@ -83,7 +83,7 @@ def driver_steps(choice: Choice, computer: Computer) -> Iterator[Step]:
         "restart",
         tr("Restart WSL") if computer.wsl else tr("Restart the computer"),
         tr("A new driver takes over only after a restart."),
-        (restart,) * computer.wsl,
+        (restart,) if computer.wsl else (),
         serves and (computer.driver_runs or bool(trouble)),
     )
 
@@ -185,7 +185,7 @@ def library_steps(choice: Choice, computer: Computer) -> Iterator[Step]:
     if release.cudnn:
         download = advice.install_cudnn(case, release.cudnn[: 1 if release.exact_cudnn else 3], release.cuda)
         if release.exact_cudnn:
-            download = replace(download, title=f"{only_this_cudnn(choice, release)} {download.title}")
+            download = replace(download, title=f"{_only_this_cudnn(choice, release)} {download.title}")
         yield Step(
             "cudnn",
             tr("Download cuDNN {cudnn} for CUDA {cuda}", cudnn=show(release.cudnn), cuda=show(release.cuda)),
@@ -202,7 +202,7 @@ def library_steps(choice: Choice, computer: Computer) -> Iterator[Step]:
     yield _path_step(release, computer)
 
 
-def only_this_cudnn(choice: Choice, release: Release) -> str:
+def _only_this_cudnn(choice: Choice, release: Release) -> str:
     return tr(
         "Take cuDNN 7.0.5, far down the archive's list: {name} crashes with 7.1 or later.",
         name=title_of(choice.goal, release),
@@ -224,8 +224,7 @@ def _toolkit_tips(choice: Choice, release: Release, computer: Computer) -> Itera
     if release.cuda in _PATCHED_TOOLKITS:
         yield tr(
             "The page lists patches under the base installer. Run the base installer first, then each patch "
-            "in "
-            "order: they mend faults in cuBLAS."
+            "in order: they mend faults in cuBLAS."
         )
     if release.cuda < (11,):
         yield (
@@ -243,10 +242,8 @@ def _toolkit_tips(choice: Choice, release: Release, computer: Computer) -> Itera
     if others or release.cuda < (11,):
         yield tr(
             "Using {other} instead means a build of {name} from source, which takes hours. Its "
-            "prerequisites: that "
-            "toolkit with nvcc and CUPTI, the cuDNN for it with its headers, {tools}, and the build tool "
-            "that the "
-            "release names (Bazel, for TensorFlow).",
+            "prerequisites: that toolkit with nvcc and CUPTI, the cuDNN for it with its headers, {tools}, "
+            "and the build tool that the release names (Bazel, for TensorFlow).",
             other=f"CUDA {show(max(others))}" if others else tr("any other CUDA"),
             name=title_of(choice.goal, None),
             tools=tr("a Visual Studio that the toolkit accepts")
@@ -260,12 +257,11 @@ def toolkit_in_use(release: Release, computer: Computer) -> Toolkit:
 
 
 def library_folders(release: Release, computer: Computer) -> list[str]:
-    cudnn = fitting.cudnn_for(release, computer) if release.cudnn else None
-    usual = r"C:\tools\cuda\bin" if computer.windows else "/opt/cudnn/cuda/lib64"
-    folders = [
-        *toolkit_in_use(release, computer).folders,
-        *[cudnn.folder if cudnn else usual] * bool(release.cudnn),
-    ]
+    folders = list(toolkit_in_use(release, computer).folders)
+    if release.cudnn:
+        cudnn = fitting.cudnn_for(release, computer)
+        usual = r"C:\tools\cuda\bin" if computer.windows else "/opt/cudnn/cuda/lib64"
+        folders.append(cudnn.folder if cudnn else usual)
     return list(dict.fromkeys(folders))
 
 
@@ -280,26 +276,22 @@ def _path_step(release: Release, computer: Computer) -> Step:
         how = Advice(
             tr(
                 "Search Start for “Edit environment variables for your account”, open Path, and add each of "
-                "these "
-                "with New. That makes them permanent."
+                "these with New. That makes them permanent."
             ),
             "\n".join(folders),
         )
     else:
-        lines = [prepend_line("PATH", [programs])] * bool(programs) + [
-            prepend_line("LD_LIBRARY_PATH", folders)
-        ]
+        lines = [prepend_line("PATH", [programs])] if programs else []
+        lines.append(prepend_line("LD_LIBRARY_PATH", folders))
         how = Advice(
             tr("Add these lines to the end of ~/.bashrc. That makes them permanent."), "\n".join(lines)
         )
-    step = Step(
+    is_searched = all(computer.is_listed(each, computer.library_path) for each in folders)
+    return Step(
         "path",
         tr("Add the libraries to PATH") if computer.windows else tr("Add CUDA to PATH and LD_LIBRARY_PATH"),
         tr("The toolkit's libraries, CUPTI and cuDNN are found only in the folders listed there."),
         (how,),
-        tips=tuple(tips),
-    )
-    is_searched = all(computer.is_listed(each, computer.library_path) for each in folders)
-    return replace(
-        step, done=is_searched and (not programs or computer.is_listed(programs, computer.program_path))
+        is_searched and (not programs or computer.is_listed(programs, computer.program_path)),
+        tuple(tips),
     )

@@ -151,11 +151,12 @@ def _corroborated(rows: list[Row]) -> Iterator[Row]:
         yield replace(row, ratio=row.ratio.widened_to_no_change()) if row.ratio and alone else row
 
 
-def _place(row: Row) -> tuple[bool, int, str, int]:
+def _place(row: Row) -> tuple[bool, bool, bool, str, int]:
     """The GPU first, and within each device the most realistic work first."""
     work = row.workload
-    group = 0 if work.kind.startswith(("cnn", "conv")) else 1 if work.size else 2
-    return work.device != "gpu", group, work.kind, work.size
+    is_network = work.kind.startswith(("cnn", "conv"))
+    is_unsized = not (is_network or work.size)
+    return work.device != "gpu", not is_network, is_unsized, work.kind, work.size
 
 
 def _headline(before: Run, after: Run, rows: list[Row]) -> str:

@@ -33,7 +33,9 @@ class Ratio:
 
     @property
     def change(self) -> Change:
-        return "faster" if self.low > 1 else "slower" if self.high < 1 else "none"
+        if self.low > 1:
+            return "faster"
+        return "slower" if self.high < 1 else "none"
 
     def widened_to_no_change(self) -> "Ratio":
         return replace(self, low=min(self.low, 1), high=max(self.high, 1))

@@ -24,6 +24,7 @@ from gpuready.snapshot import Ending, Gpu, Python
 from gpuready.speed.machine import Crowding, describe_machine
 from gpuready.speed.monitor import Monitor
 from gpuready.speed.run import FORMAT, LONGEST_LABEL, Card, Measurement, Run, link_capacity
+from gpuready.speed.wording import one_line
 from gpuready.text import RESOURCES, error_line, printable, tr
 from gpuready.versions import cuda_from_number, cudnn_from_number, show
 
@@ -45,7 +46,7 @@ OnProgress = Callable[[Progress], None]
 
 
 def clean_label(label: str) -> str:
-    return " ".join(printable(label).split())[:LONGEST_LABEL]
+    return one_line(label)[:LONGEST_LABEL]
 
 
 def _now() -> str:
@@ -68,7 +69,8 @@ def benchmark(
     run = Run(FORMAT, "benchmark", _now(), setup, clean_label(label))
     with Monitor(probes.variables, gpu.pci_address if gpu else "", every=0.25) as monitor:
         monitor.wait_for(1, control)
-        planned = SHORT_SECONDS if short else FRAMEWORK_SECONDS * bool(framework) + CARD_SECONDS * bool(gpu)
+        in_full = (FRAMEWORK_SECONDS if framework else 0) + (CARD_SECONDS if gpu else 0)
+        planned = SHORT_SECONDS if short else in_full
         bench = _Benchmark(run, probes, monitor, gpu, on_progress, max(planned, CARD_SECONDS) * 1.2)
         if framework:
             bench.note(framework=framework.title, framework_version=framework.installed_version(python))

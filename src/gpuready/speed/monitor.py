@@ -78,4 +78,7 @@ class Monitor:
 def _our_library_folders() -> list[str]:
     """An isolated Python doesn't look where `pip install --user` puts them."""
     specs = filter(None, map(importlib.util.find_spec, ("pynvml", "psutil")))
-    return [str(Path(each.origin or "").parents[bool(each.submodule_search_locations)]) for each in specs]
+    # A package's file lies one folder deeper than a module's.
+    return [
+        str(Path(each.origin or "").parents[1 if each.submodule_search_locations else 0]) for each in specs
+    ]

@@ -44,7 +44,7 @@ def comparison_csv(comparison: Comparison) -> bytes:
             row.workload.name,
             _seconds(row.before),
             _seconds(row.after),
-            *((row.ratio.value, row.ratio.low, row.ratio.high) if row.ratio else (None,) * 3),
+            *((row.ratio.value, row.ratio.low, row.ratio.high) if row.ratio else (None, None, None)),
             row.change,
             row.verdict,
         ]

@@ -111,6 +111,7 @@ def setup_facts(run: Run) -> dict[str, tuple[str, str]]:
     """By a key that never changes: a title and a value, which is empty if unknown."""
     setup, card = run.setup, run.setup.card
     battery = typical(list(run.trace), "on_battery")
+    source = tr("battery") if battery else tr("mains")
     facts = {
         "os": (tr("System"), setup.release + (" (WSL)" if setup.os == "wsl" else "")),
         "processor": (tr("Processor"), setup.processor),
@@ -126,9 +127,12 @@ def setup_facts(run: Run) -> dict[str, tuple[str, str]]:
         "cuda": (tr("CUDA"), setup.cuda),
         "cudnn": (tr("cuDNN"), tr("not used") if setup.cudnn_used is False else setup.cudnn),
         "link": (tr("Link under load"), link_words(best_link(run))),
-        "power_limit": (tr("Power limit"), f"{card.power_limit_watts:.0f} W" * bool(card.power_limit_watts)),
+        "power_limit": (
+            tr("Power limit"),
+            f"{card.power_limit_watts:.0f} W" if card.power_limit_watts else "",
+        ),
         "power_plan": (tr("Power plan"), setup.power_plan),
-        "power_source": (tr("Power"), "" if battery is None else tr("battery") if battery else tr("mains")),
+        "power_source": (tr("Power"), "" if battery is None else source),
     }
     return {key: (title, one_line(value)) for key, (title, value) in facts.items()}
 

@@ -58,8 +58,9 @@ def figure(number: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
-    return f"{figure(seconds * scale)} {unit}"
+    if seconds >= 1:
+        return f"{figure(seconds)} s"
+    return f"{figure(seconds * 1e3)} ms" if seconds >= 1e-3 else f"{figure(seconds * 1e6)} µs"
 
 
 def rate_unit(measurement: Measurement) -> str:

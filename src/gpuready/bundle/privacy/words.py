@@ -51,7 +51,8 @@ def rarity(name: str) -> Rarity:
     lowered = name.lower()
     if lowered in _TECHNICAL.split() or _NUMBERED.fullmatch(lowered):
         return "technical"
-    too_short = len(name) < (5 if name.isdigit() else 3 if name.isascii() else 2)
+    fewest_letters = 3 if name.isascii() else 2
+    too_short = len(name) < (5 if name.isdigit() else fewest_letters)
     return "ordinary" if too_short or lowered in _everyday_words() else "distinctive"
 
 
@@ -99,7 +100,9 @@ def as_word(name: str) -> str:
     """A long name is recognisable even inside another word. A short one is not."""
 
     def neighbours(edge: str) -> str:
-        return "0-9" if edge.isdigit() else "a-z" if edge.isascii() and len(name) < 8 else ""
+        if edge.isdigit():
+            return "0-9"
+        return "a-z" if edge.isascii() and len(name) < 8 else ""
 
     before, after = neighbours(name[0]), neighbours(name[-1])
     start = rf"(?:(?<![{before}])|{AFTER_AN_ESCAPE})" if before else ""

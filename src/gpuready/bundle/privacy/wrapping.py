@@ -22,7 +22,7 @@ def unwrapped(log: str, names: Iterable[str], redact: Callable[[str], str]) -> s
     lines = log.split("\n")
     full = _full_lines(list(map(len, lines)))
     halves = {
-        (name[:cut].rstrip(), name[cut:].lstrip(), " " * (" " in name[cut - 1 : cut + 1]))
+        (name[:cut].rstrip(), name[cut:].lstrip(), " " if " " in name[cut - 1 : cut + 1] else "")
         for name in map(lowered, names)
         for cut in range(1, len(name))
         if len(name) > 4

@@ -24,15 +24,10 @@ _FIRST_TO_NEED_AVX = {"tensorflow": (1, 6), "jax": (0, 1)}
 
 
 def lacks_avx(case: Case) -> Iterator[Finding]:
-    computer, first = (
-        case.snapshot.computer or Computer(),
-        _FIRST_TO_NEED_AVX.get(case.framework.name if case.framework else ""),
-    )
-    if (
-        not (first and case.build and parse(case.build.version) >= first)
-        or computer.has_avx
-        or case.run.imported
-    ):
+    computer = case.snapshot.computer or Computer()
+    first = _FIRST_TO_NEED_AVX.get(case.framework.name if case.framework else "")
+    needs_avx = first and case.build and parse(case.build.version) >= first
+    if not needs_avx or computer.has_avx or case.run.imported:
         return
     exit_code = case.run.ending.exit_code if case.run.ending else None
     seen = case.import_failed and (

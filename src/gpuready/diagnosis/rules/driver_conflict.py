@@ -5,7 +5,7 @@ import shlex
 from gpuready.diagnosis.case import CUDA_NO_DEVICE, Case
 from gpuready.diagnosis.driver_removal import compat_packages, move_aside, packages_of, remove_driver
 from gpuready.diagnosis.remedies import RemoveEntries
-from gpuready.diagnosis.report import Advice, Finding
+from gpuready.diagnosis.report import Advice, Finding, Severity
 from gpuready.diagnosis.rules.driver_age import why_dropped
 from gpuready.diagnosis.rules.driver_devices import clean_install, device_evidence
 from gpuready.diagnosis.rules.driver_facts import (
@@ -53,6 +53,7 @@ def conflict(case: Case) -> Finding | None:
     elif loads.source == "compat" or mounted:
         title = tr("CUDA's compatibility library loads in place of the NVIDIA driver")
         why += " " + tr("That library is meant for data-centre cards with an older driver than its own.")
+    while_it_works: Severity = "note" if loads.label == case.running_driver else "warning"
     return Finding(
         "driver-conflict",
         "driver",
@@ -66,11 +67,7 @@ def conflict(case: Case) -> Finding | None:
             f"cuInit: {case.cuda.init_error} {case.cuda.init_error_name}".strip(),
             *setup_evidence(case),
         ),
-        severity="error"
-        if fails or holds_back(case)
-        else "note"
-        if loads.label == case.running_driver
-        else "warning",
+        severity="error" if fails or holds_back(case) else while_it_works,
     )
 
 
@@ -190,8 +187,9 @@ def _unlist(case: Case, loads: Copy) -> Advice:
 
 def module_differs(case: Case) -> Finding | None:
     """The module on disk is of another driver than the library, so a restart would change nothing."""
-    library, module, setup = library_version(case), setup_of(case).module, setup_of(case)
-    kernel_part = case.running_driver if case.system.container else module.version if module else ""
+    library, setup = library_version(case), setup_of(case)
+    on_disk = setup.module.version if setup.module else ""
+    kernel_part = case.running_driver if case.system.container else on_disk
     if not (versions_clash(case) and library and kernel_part) or library == kernel_part:
         return None
     older, newer = sorted((library, kernel_part), key=parse)

@@ -71,11 +71,11 @@ def _library_package(case: Case) -> str:
     names = [each.name for each in installed_packages(system) if each.driver == case.running_driver != ""]
     if not names or system.container or system.wsl:
         return ""
-    ubuntu_s = f"libnvidia-compute-{branch_of(case.running_driver)}" + "-server" * any(
-        "-server" in each for each in names
-    )
+    branch = branch_of(case.running_driver)
+    edition = "-server" if any("-server" in each for each in names) else ""
+    is_ubuntu = any(branch in each for each in names)  # Debian's names have no branch
     package = {
-        "apt": ubuntu_s if any(branch_of(case.running_driver) in each for each in names) else "libcuda1",
+        "apt": f"libnvidia-compute-{branch}{edition}" if is_ubuntu else "libcuda1",
         "dnf": "xorg-x11-drv-nvidia-cuda-libs"
         if "xorg-x11-drv-nvidia" in names
         else "nvidia-driver-cuda-libs",

@@ -1,5 +1,6 @@
 """Is the framework there, is it a GPU build, and does it import?"""
 
+import re
 from collections.abc import Iterator
 
 from gpuready import tables
@@ -78,6 +79,9 @@ def build(case: Case) -> Iterator[Finding]:
         "last": show(framework.last_on_windows),
     }
     evidence = (tr("The files in {folder} hold no CUDA code.", folder=case.python.modules[framework.module]),)
+    directml = next(
+        (name for name in case.python.packages if re.fullmatch(rf"{framework.module}.*directml", name)), ""
+    )
     if case.windows and not framework.ever_on_windows:
         yield Finding(
             "no-windows-gpu-build",
@@ -114,14 +118,7 @@ def build(case: Case) -> Iterator[Finding]:
             (wsl, older),
             evidence,
         )
-    elif directml := next(
-        (
-            name
-            for name in case.python.packages
-            if name.endswith("directml") and name.startswith(framework.module)
-        ),
-        "",
-    ):
+    elif directml:
         yield Finding(
             "cpu-only-build",
             "framework",
@@ -184,36 +181,18 @@ def failed_import(case: Case) -> Iterator[Finding]:
     ending = case.run.ending
     if not ending or not case.import_failed or case.cannot_run_here:
         return
-    todo = [
-        Advice(tr("Read its own output under the details: the last lines usually name the package at fault."))
-    ]
     if ending.outcome == "finished":
         explanation = tr("It stops with: {error}", error=error_line(case.run.failure))
     else:
         explanation = tr("The import {ending}.", ending=describe_ending(ending))
+    severity: Severity = "error"
+    title = tr("{framework} can't be imported", framework=case.framework_title)
+    todo = tr("Read its own output under the details: the last lines usually name the package at fault.")
     if ending.outcome == "timed-out":
-        todo = [
-            Advice(
-                tr(
-                    "A first import can be slow while antivirus reads the files. Check again, and allow it "
-                    "more time."
-                )
-            )
-        ]
-    template = (
-        "Importing {framework} didn't finish"
-        if ending.outcome == "timed-out"
-        else "{framework} can't be imported"
-    )
-    title = tr(template, framework=case.framework_title)
-    # A slow disk looks the same as a hang.
-    severity: Severity = "warning" if ending.outcome == "timed-out" else "error"
-    yield Finding(
-        "import-failed",
-        "framework",
-        title,
-        explanation,
-        tuple(todo),
-        output_evidence(case.run_output),
-        severity,
-    )
+        severity = "warning"  # a slow disk looks the same as a hang
+        title = tr("Importing {framework} didn't finish", framework=case.framework_title)
+        todo = tr(
+            "A first import can be slow while antivirus reads the files. Check again, and allow it more time."
+        )
+    evidence = output_evidence(case.run_output)
+    yield Finding("import-failed", "framework", title, explanation, (Advice(todo),), evidence, severity)

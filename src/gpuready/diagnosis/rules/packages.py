@@ -53,7 +53,7 @@ def numpy_abi(case: Case) -> Iterator[Finding]:
     else:
         title = tr("NumPy {numpy} is too old for {framework}", **values)
         explanation = tr("It was built against a later NumPy than the one installed.")
-        recipe = Recipe(tr("Install a later NumPy"), (f"numpy>{numpy}" + ",<2" * predates,))
+        recipe = Recipe(tr("Install a later NumPy"), (f"numpy>{numpy},<2" if predates else f"numpy>{numpy}",))
     todo = [advice.run_recipe(case, recipe)]
     if recipe.install == ("numpy<2",):
         # NumPy 1 has no build for Python 3.13, and recent frameworks refuse it.

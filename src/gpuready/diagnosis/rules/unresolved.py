@@ -217,15 +217,7 @@ def other_libraries(case: Case) -> Iterator[Finding]:
     by_code: dict[str, list[_Miss]] = defaultdict(list)
     for each in case.survey.resolutions(None):
         if not each.path and case.still_open(each) and (each.phase == "import" or case.wants_gpu_libraries):
-            name = each.name.lower()
-            code = (
-                "vc-runtime-missing"
-                if name.startswith(_VC_RUNTIME)
-                else "zlibwapi-missing"
-                if name == "zlibwapi.dll"
-                else "dependency-missing"
-            )
-            by_code["library-wrong-bitness" if each.wrong_bitness else code].append(_Miss(each))
+            by_code[_other_code(each)].append(_Miss(each))
     for code, misses in by_code.items():
         step: StepId = (
             "cudnn"
@@ -233,6 +225,15 @@ def other_libraries(case: Case) -> Iterator[Finding]:
             else "framework"
         )
         yield _finding(case, code, step, misses, _other_words(case, code, misses))
+
+
+def _other_code(lost: Resolution) -> str:
+    name = lost.name.lower()
+    if lost.wrong_bitness:
+        return "library-wrong-bitness"
+    if name.startswith(_VC_RUNTIME):
+        return "vc-runtime-missing"
+    return "zlibwapi-missing" if name == "zlibwapi.dll" else "dependency-missing"
 
 
 def _other_words(case: Case, code: str, misses: list[_Miss]) -> _Words:
