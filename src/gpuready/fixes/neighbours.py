@@ -13,9 +13,18 @@ from gpuready.pythons.discovery import FoundPython
 from gpuready.pythons.reading import sketch
 from gpuready.snapshot import Environment, Python, Snapshot
 from gpuready.survey.survey import trace
+from gpuready.text import listed, tr
 
 
-def harmed(
+def warnings(
+    others: Sequence[FoundPython], snapshot: Snapshot, before: Variables, after: Variables, control: Control
+) -> tuple[str, ...]:
+    harmed = listed(_harmed(others, snapshot, before, after, control), most=3)
+    text = tr("It would also change the libraries of {pythons}, which finds its own now.", pythons=harmed)
+    return (text,) if harmed else ()
+
+
+def _harmed(
     others: Sequence[FoundPython], snapshot: Snapshot, before: Variables, after: Variables, control: Control
 ) -> list[str]:
     """Those that find every library now, and would then lose one or get a different copy."""

@@ -173,17 +173,10 @@ class Planner:
         )
         judged = []
         for fix in fixes:
-            after = fix.trial.variables if fix.trial else self._fresh
-            if (
-                harmed := neighbours.harmed(others, self._report.snapshot, self._fresh, after, self._control)
-                if fix.route in shared
-                else []
-            ):
-                warning = tr(
-                    "It would also change the libraries of {pythons}, which finds its own now.",
-                    pythons=listed(harmed, most=3),
-                )
-                fix = replace(fix, warnings=(warning,))
+            if fix.route in shared:
+                after = fix.trial.variables if fix.trial else self._fresh
+                harm = neighbours.warnings(others, self._report.snapshot, self._fresh, after, self._control)
+                fix = replace(fix, warnings=harm)
             judged.append(fix)
         own = isinstance(remedy, ShowFolders) and remedy.this_python_only
         order = ("hook", "activation", "user") if own else ("activation", "user", "hook")

@@ -26,12 +26,8 @@ from gpuready.text import listed, tr
 from gpuready.versions import parse, show
 
 _SHARED: tuple[Rule, ...] = (
-    unresolved.nvidia_libraries,
-    unresolved.other_libraries,
-    loaded_copies.damaged,
-    loaded_copies.renamed,
-    loaded_copies.unsuitable,
-    loaded_copies.mixed_cudnn,
+    *unresolved.RULES,
+    *loaded_copies.RULES,
     runtimes.old_cpp_runtime,
     search_path.garbled_entries,
     environment.stale,

@@ -24,7 +24,7 @@ from gpuready.fixes.packages import need_room
 from gpuready.frameworks import xla
 from gpuready.host import children
 from gpuready.host.environment import Environments
-from gpuready.planning import environment, fitting, observing, system_steps
+from gpuready.planning import environment, fitting, library_steps, observing
 from gpuready.planning.plan import Plan
 from gpuready.probes.collect import Request, meet_python
 from gpuready.probes.without_python import collect_machine
@@ -135,7 +135,7 @@ class Actions:
         """To show before it is applied."""
         computer, control = self._computer, self._control
         snapshot = collect_machine(self._environments, control)
-        folders = system_steps.library_folders(self._release, computer)
+        folders = library_steps.library_folders(self._release, computer)
         cudnn = fitting.cudnn_for(self._release, computer)
         rivals = [
             each.folder
@@ -154,10 +154,8 @@ class Actions:
             raise FixError(str(error)) from error
         if isinstance(fix, FixError):
             raise fix
-        programs, shell = (
-            system_steps.toolkit_in_use(self._release, computer).programs,
-            shells.shell_of(fresh),
-        )
+        programs = library_steps.toolkit_in_use(self._release, computer).programs
+        shell = shells.shell_of(fresh)
         if programs and shell and not computer.is_listed(programs, computer.program_path):
             line = "\n".join([shell.prepend("PATH", [programs]), shell.prepend("LD_LIBRARY_PATH", folders)])
             fix = replace(fix, changes=(shell.block(line),))
@@ -166,13 +164,11 @@ class Actions:
             and (unpacked := UnpackedChange(os.path.basename(cudnn.folder), tr("your download"))).is_applied()
         ):
             fix = replace(fix, changes=(unpacked, *fix.changes))
-        others = discover(self._environments, control)
-        if fix.trial and (harmed := neighbours.harmed(others, snapshot, fresh, fix.trial.variables, control)):
-            warning = tr(
-                "It would also change the libraries of {pythons}, which finds its own now.",
-                pythons=listed(harmed, most=3),
+        if fix.trial:
+            others = discover(self._environments, control)
+            fix = replace(
+                fix, warnings=neighbours.warnings(others, snapshot, fresh, fix.trial.variables, control)
             )
-            fix = replace(fix, warnings=(warning,))
         return fix
 
     def apply(self, fix: Fix) -> None:

@@ -8,7 +8,15 @@ from msgspec.structs import replace
 
 from gpuready import __version__, tables
 from gpuready.errors import InputError
-from gpuready.planning import environment, fitting, python_steps, routes, system_steps
+from gpuready.planning import (
+    environment,
+    environment_steps,
+    fitting,
+    library_steps,
+    python_steps,
+    routes,
+    system_steps,
+)
 from gpuready.planning.choice import Choice, title_of
 from gpuready.planning.computer import Computer
 from gpuready.planning.goal import Goal
@@ -217,7 +225,7 @@ def _all_steps(choice: Choice, computer: Computer) -> Iterator[Step]:
         yield from system_steps.wsl_steps(computer)
     yield from system_steps.vc_runtime_steps(choice, target)
     yield python_steps.python_step(choice, target)
-    yield from system_steps.library_steps(choice, target)
-    yield from python_steps.environment_steps(choice, target)
-    yield from python_steps.proof_steps(choice, target)
-    yield python_steps.use_step(choice, target)
+    yield from library_steps.install_steps(choice, target)
+    yield from environment_steps.install_steps(choice, target)
+    yield from environment_steps.proof_steps(choice, target)
+    yield environment_steps.use_step(choice, target)

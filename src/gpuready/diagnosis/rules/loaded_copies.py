@@ -192,3 +192,6 @@ def mixed_cudnn(case: Case) -> Iterator[Finding]:
             tuple(dict.fromkeys(map(describe_copy, parts))),
             severity=case.suspicion,
         )
+
+
+RULES = (damaged, renamed, unsuitable, mixed_cudnn)

@@ -268,3 +268,6 @@ def _other_words(case: Case, code: str, misses: list[_Miss]) -> _Words:
     if code == "library-wrong-bitness":
         return _wrong_bitness(misses, (todo,))
     return _Words(tr("{files} can't be found", **values), explanation, (todo,))
+
+
+RULES = (nvidia_libraries, other_libraries)
