@@ -106,6 +106,12 @@ class Sandbox:
         link_into(self.site(prefix / "bin/python"), *wheel_folders)
         return prefix / "bin/python"
 
+    def venv_with(self, wheels):
+        """A set of published wheels, by its name in the lab, in the Python that it is for."""
+        from tests.lab.downloads import WHEELS, conda_python, published
+
+        return self.venv_from(conda_python(WHEELS[wheels][0], "linux-64"), published(wheels))
+
     def site(self, python):
         return next(
             Path(python).parent.parent.glob("Lib/site-packages" if WINDOWS else "lib/python*/site-packages")

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from gpuready.checking import set_against_the_past
 from gpuready.diagnosis.remedies import InstallPackages
 from gpuready.snapshot.other_pythons import Use
+from tests.bundle.helpers import drafted
 from tests.diagnosis.catalogue import SCENARIOS
 from tests.diagnosis.scenarios import pc, tensorflow_pc
 from tests.diagnosis.scenarios_interpreter import GLOBAL, TERMINAL, beside, used_by
@@ -65,6 +66,12 @@ def test_a_wheel_is_replaced_as_a_pypi_dependency_of_a_named_environment():
 def test_numpy_comes_from_conda_and_a_detached_environment_names_its_manifest():
     machine = in_pixi(package(tensorflow_pc(), "numpy", "2.2.6"))
     assert first_advice(machine).command == r'pixi add --manifest-path C:\Users\you\ml\pixi.toml "numpy<2"'
+
+
+def test_a_bundle_hides_the_user_in_the_manifests_path():
+    files = {each.name: each.text for each in drafted(linux().snapshot(), user="praman").files}
+    assert "/home/anon-user/ml/pixi.toml" in files["snapshot.json"]
+    assert "praman" not in "".join(files.values())
 
 
 def test_a_global_tool_has_no_project_to_add_to():

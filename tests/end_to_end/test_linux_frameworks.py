@@ -5,31 +5,27 @@ import os
 import pytest
 
 from tests.lab import standins
-from tests.lab.downloads import conda_python, published
+from tests.lab.downloads import WHEELS, conda_python, published
 from tests.sandbox import causes, facts, finding, statuses, step, words
 
 pytestmark = pytest.mark.lab
 
 
-def environment(sandbox, wheels, python="3.11"):
-    return sandbox.venv_from(conda_python(python, "linux-64"), published(wheels))
-
-
 @pytest.mark.parametrize(
-    ("wheels", "python", "device"),
+    ("wheels", "device"),
     [
-        ("torch-cu130-linux", "3.11", "cpu"),
-        ("tensorflow-linux", "3.11", "CPU:0"),
-        ("tensorflow-1.7-linux", "3.5", "CPU:0"),
-        ("onnxruntime-linux", "3.11", "CPUExecutionProvider"),
+        ("torch-cu130-linux", "cpu"),
+        ("tensorflow-linux", "CPU:0"),
+        ("tensorflow-1.7-linux", "CPU:0"),
+        ("onnxruntime-linux", "CPUExecutionProvider"),
     ],
 )
-def test_without_a_gpu_the_framework_is_still_checked_on_the_cpu(sandbox, wheels, python, device):
-    report = sandbox.check(environment(sandbox, wheels, python))
+def test_without_a_gpu_the_framework_is_still_checked_on_the_cpu(sandbox, wheels, device):
+    report = sandbox.check(sandbox.venv_with(wheels))
     assert len(causes(report)) == 1
     assert (sandbox.home / ".keras").exists() == ("1.7" in wheels)  # which doesn't know KERAS_HOME
     assert report["findings"][0]["step"] == "driver"
-    assert report["python"]["version"].startswith(python)
+    assert report["python"]["version"].startswith(WHEELS[wheels][0])
     for workload in ("Matrix product", "Convolution"):
         assert facts(report, "compute")[workload].startswith(f"right on {device},")
 
@@ -54,7 +50,7 @@ def test_our_kernel_runs_from_the_oldest_and_newest_python(sandbox, python):
 @pytest.mark.rebuilds("laptop-driver-behind-a-cuda-13-build")
 def test_torch_for_cuda_13_by_card_and_driver(sandbox, card, branch, codes):
     sandbox.use_driver(branch, card)
-    report = sandbox.check(environment(sandbox, "torch-cu130-linux"), "--quick")
+    report = sandbox.check(sandbox.venv_with("torch-cu130-linux"), "--quick")
     assert causes(report) == codes
     assert report["framework"] == {"name": "pytorch", "version": "2.14.1+cu130"}
 
@@ -65,7 +61,7 @@ def test_torch_loads_the_copies_that_were_predicted_whatever_toolkit_is_on_the_p
         standins.library(toolkit / name)
     sandbox.use_driver(580, "RTX 4090", CUDA_HOME=str(toolkit.parent))
     sandbox.variables["LD_LIBRARY_PATH"] += f":{toolkit}"
-    python = environment(sandbox, "torch-cu130-linux")
+    python = sandbox.venv_with("torch-cu130-linux")
     predicted, real = sandbox.check(python, "--quick"), sandbox.check(python)
     assert (predicted["findings"], predicted["verdict"]) == ([], "unproven")
     assert (statuses(predicted)["toolkit"], statuses(predicted)["cudnn"]) == ("not-needed", "not-needed")
@@ -86,7 +82,7 @@ def test_tensorflow_1_7_beside_cuda_9_1(sandbox):
     standins.cudnn(toolkit / "libcudnn.so.7", 7102, 9010)
     sandbox.use_driver(384)
     sandbox.variables["LD_LIBRARY_PATH"] += f":{toolkit}"
-    python = environment(sandbox, "tensorflow-gpu-1.7-linux", "3.5")
+    python = sandbox.venv_with("tensorflow-gpu-1.7-linux")
     predicted, real = sandbox.check(python, "--quick"), sandbox.check(python)
     assert causes(predicted) == causes(real) == ["cuda-wrong-version", "cudnn-wrong-version"]
     assert "CUDA 9.1" in predicted["headline"]
@@ -96,7 +92,7 @@ def test_tensorflow_1_7_beside_cuda_9_1(sandbox):
 
 def test_the_newest_tensorflow_without_its_cuda_extra(sandbox):
     sandbox.use_driver(580, "RTX 4090")
-    first = sandbox.check(environment(sandbox, "tensorflow-linux"), "--quick")["findings"][0]
+    first = sandbox.check(sandbox.venv_with("tensorflow-linux"), "--quick")["findings"][0]
     assert first["code"] in ("cuda-missing", "cuda-wrong-version")  # the second, where this PC has a CUDA 13
     assert "libcusolver.so.11" in words(first)
     assert "'tensorflow[and-cuda]==2.22.0'" in first["fixes"][0]["command"]
@@ -104,7 +100,7 @@ def test_the_newest_tensorflow_without_its_cuda_extra(sandbox):
 
 def test_onnxruntime_does_not_see_the_nvidia_wheels(sandbox):
     sandbox.use_driver(580, "RTX 4090")
-    python = environment(sandbox, "onnxruntime-gpu-linux")
+    python = sandbox.venv_with("onnxruntime-gpu-linux")
     (sandbox.site(python) / "nvidia").symlink_to(published("torch-cu130-linux") / "nvidia")
     report = sandbox.check(python)
     assert causes(report) == ["cuda-not-on-path", "cudnn-not-on-path"]

@@ -11,7 +11,7 @@ from gpuready.speed import measuring
 from gpuready.speed.assessment import findings_of
 from gpuready.speed.files import read_run, to_json
 from tests.lab import cache
-from tests.lab.downloads import conda_python, published
+from tests.lab.downloads import conda_python
 from tests.sandbox import valid
 
 pytestmark = pytest.mark.lab
@@ -40,17 +40,17 @@ def trouble(run):
 
 
 @pytest.mark.parametrize(
-    ("wheels", "python", "network"),
+    ("wheels", "network"),
     [
-        ("torch-cu130-linux", "3.11", "cnn-training"),
-        ("tensorflow-linux", "3.11", "cnn-training"),
-        ("tensorflow-1.7-linux", "3.5", "cnn-training"),
-        ("onnxruntime-linux", "3.11", "cnn-inference"),
-        ("jax-linux", "3.12", "cnn-training"),
+        ("torch-cu130-linux", "cnn-training"),
+        ("tensorflow-linux", "cnn-training"),
+        ("tensorflow-1.7-linux", "cnn-training"),
+        ("onnxruntime-linux", "cnn-inference"),
+        ("jax-linux", "cnn-training"),
     ],
 )
-def test_each_framework_gives_checked_results_on_the_cpu(sandbox, measure, wheels, python, network):
-    run = measure(sandbox.venv_from(conda_python(python, "linux-64"), published(wheels)))
+def test_each_framework_gives_checked_results_on_the_cpu(sandbox, measure, wheels, network):
+    run = measure(sandbox.venv_with(wheels))
     assert set(trouble(run).values()) <= {"skipped"}, run.measurements
     for name in ("matmul-fp32/16", "matmul-fp32/128", "convolution", network):
         assert run.find(f"cpu/{name}").first_seconds
@@ -58,14 +58,19 @@ def test_each_framework_gives_checked_results_on_the_cpu(sandbox, measure, wheel
     assert (run.used_gpu, run.setup.framework_on_gpu, findings_of(run)) == (False, False, [])
 
 
+def test_a_ctranslate2_that_is_too_old_to_time_fails_no_workload(sandbox, measure):
+    run = measure(sandbox.venv_with("ctranslate2-3.9-linux"), short=True)
+    assert (run.measurements, run.framework_failure.endswith("came in CTranslate2 3.10")) == ((), True)
+
+
 def test_ctranslate2_is_timed_on_a_speech_encoder_even_in_a_short_run(sandbox, measure):
-    python = sandbox.venv_from(conda_python("3.11", "linux-64"), published("ctranslate2-linux"))
+    python = sandbox.venv_with("ctranslate2-linux")
     run = measure(python, short=True)
     assert [(each.name, each.status) for each in run.measurements] == [("cpu/speech-encoder", "measured")]
 
 
 def test_cupy_without_a_gpu_leaves_numpy_s_figures(sandbox, measure):
-    run = measure(sandbox.venv_from(conda_python("3.11", "linux-64"), published("cupy-14-linux")))
+    run = measure(sandbox.venv_with("cupy-14-linux"))
     assert run.find("cpu/matmul-fp32/128")
     assert run.find("cpu/convolution-by-products")
     assert (run.setup.framework_on_gpu, findings_of(run)) == (False, [])
@@ -73,7 +78,7 @@ def test_cupy_without_a_gpu_leaves_numpy_s_figures(sandbox, measure):
 
 def test_keras_is_timed_on_its_back_end(sandbox, measure):
     sandbox.variables["KERAS_BACKEND"] = "jax"
-    python = sandbox.venv_from(conda_python("3.12", "linux-64"), published("jax-linux"))
+    python = sandbox.venv_with("jax-linux")
     run = measure(python, "keras", short=True)
     assert run.find("cpu/matmul-fp32/128")
     assert (run.setup.framework, run.setup.framework_version) == ("Keras", "3.16.0 on jax 0.12.1")
@@ -102,7 +107,7 @@ for job in jobs:
     ],
 )
 def test_the_fp16_and_no_cudnn_workloads_give_checked_results(sandbox, wheels, name, module, count):
-    python = sandbox.venv_from(conda_python("3.11", "linux-64"), published(wheels))
+    python = sandbox.venv_with(wheels)
     code, variables = GPU_ONLY.format(name=name, module=module), {"PYTHONPATH": str(cache.CHECKOUT / "src")}
     assert cache.run(python, "-B", "-c", code, env=variables, cwd=sandbox.home).split() == ["True"] * count
 

@@ -45,7 +45,7 @@ def test_published_frameworks_compute_in_one_process_in_both_orders(sandbox):
 
 @pytest.mark.lab
 def test_an_import_order_that_fails_is_found_by_trying_it(sandbox):
-    python = sandbox.venv_from(conda_python("3.11", "linux-64"), published("onnxruntime-linux"))
+    python = sandbox.venv_with("onnxruntime-linux")
     (sandbox.site(python) / "torch").mkdir()
     (sandbox.site(python) / "torch/__init__.py").write_text(JEALOUS_TORCH)
     report = sandbox.check(python, "--framework", "ort,torch")

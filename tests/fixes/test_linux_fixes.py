@@ -144,7 +144,7 @@ def test_a_downloaded_tar_is_offered_unpacked_and_taken_back(pc):
 
 def test_real_onnxruntime_loads_its_provider_through_the_hook(pc):
     pc.use_driver(580, "RTX 4090")
-    python = pc.venv_from(conda_python("3.11", "linux-64"), published("onnxruntime-gpu-linux"))
+    python = pc.venv_with("onnxruntime-gpu-linux")
     (pc.site(python) / "nvidia").symlink_to(published("torch-cu130-linux") / "nvidia")
     assert "cannot open shared object" in words(finding(pc.check(python), "silent-cpu-fallback"))
     assert "[--route hook]" in fix(pc, python, "--yes")

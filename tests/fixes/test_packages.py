@@ -64,6 +64,10 @@ def index(sandbox):
     index.close()
 
 
+def pip_install(python, wheel):
+    run(python, "-m", "pip", "install", wheel)
+
+
 def cpu_environment(sandbox, installer="pip"):
     python = sandbox.home / "my env/bin/python"
     if installer == "uv":
@@ -136,13 +140,7 @@ def test_each_refusal_leaves_the_environment_as_it_was(index, planned):
 def test_undo_refuses_to_mix_with_a_later_upgrade(index, planned):
     fix, python = planned
     entry = transactions.apply(fix, "python", context())
-    run(
-        python,
-        "-m",
-        "pip",
-        "install",
-        index.wheel("nvidia-cudnn-cu13", "9.29.0", {"nvidia/cudnn/lib/libcudnn.so.9": ""}),
-    )
+    pip_install(python, index.wheel("nvidia-cudnn-cu13", "9.29.0", {"nvidia/cudnn/lib/libcudnn.so.9": ""}))
     with pytest.raises(FixError, match=r"nvidia-cudnn-cu13 9\.24\.0, which has changed"):
         transactions.undo(entry, context())
     assert journal.latest_in_effect() == entry
@@ -190,13 +188,7 @@ def test_undo_leaves_alone_what_the_fix_did_not_write(sandbox, index, planned):
     site = sandbox.site(python)
 
     def install_nccl(version):
-        run(
-            python,
-            "-m",
-            "pip",
-            "install",
-            index.wheel("nvidia-nccl", version, {"nvidia/nccl/version": version}),
-        )
+        pip_install(python, index.wheel("nvidia-nccl", version, {"nvidia/nccl/version": version}))
 
     install_nccl("1.0")
     entry = transactions.apply(fix, "python", context())
@@ -220,13 +212,7 @@ def test_undo_leaves_alone_what_the_fix_did_not_write(sandbox, index, planned):
 def test_a_fix_that_cannot_be_undone_is_left_whole_and_can_be_skipped(sandbox, index, planned):
     fix, python = planned
     entry = transactions.apply(fix, "python", context())
-    run(
-        python,
-        "-m",
-        "pip",
-        "install",
-        index.wheel("later", "1.0", {"later.py": ""}, ["Requires-Dist: onnxruntime-gpu"]),
-    )
+    pip_install(python, index.wheel("later", "1.0", {"later.py": ""}, ["Requires-Dist: onnxruntime-gpu"]))
     with pytest.raises(FixError, match="later, installed since"):
         transactions.undo(entry, context())
     shutil.rmtree(Path(fix.changes[0].backup_folder, "files"))

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.lab import standins
-from tests.lab.downloads import WHEELS, conda_python, published
+from tests.lab.downloads import published
 from tests.sandbox import causes, facts, statuses, step, tree, words
 
 pytestmark = pytest.mark.lab
@@ -16,10 +16,6 @@ FIRST_USE = Path(__file__).with_name("first_use.py")
 CUBLAS = (
     "int cublasGetProperty(int kind, int *value) { return 0; }\nint cublasCreate_v2(void *to) { return 0; }"
 )
-
-
-def environment(sandbox, wheels):
-    return sandbox.venv_from(conda_python(WHEELS[wheels][0], "linux-64"), published(wheels))
 
 
 def add_cuda_13_wheels(sandbox, python):
@@ -52,7 +48,7 @@ def predicted(report, name="toolkit"):
     ],
 )
 def test_without_a_gpu_it_is_checked_on_the_cpu(sandbox, wheels, framework, variables, title, device):
-    python = environment(sandbox, wheels)
+    python = sandbox.venv_with(wheels)
     before = tree(sandbox.home)
     report = sandbox.check(python, "--framework", framework, **variables)
     assert [each["step"] for each in report["findings"]] == ["driver"]
@@ -63,20 +59,20 @@ def test_without_a_gpu_it_is_checked_on_the_cpu(sandbox, wheels, framework, vari
 
 
 def test_a_ctranslate2_that_is_too_old_for_our_test_is_not_blamed(sandbox):
-    report = sandbox.check(environment(sandbox, "ctranslate2-3.9-linux"))
+    report = sandbox.check(sandbox.venv_with("ctranslate2-3.9-linux"))
     assert [each["step"] for each in report["findings"]] == ["driver"]
     assert step(report, "compute")["headline"].startswith("CTranslate2 3.9.1 is too old for our test")
 
 
 def test_keras_fails_on_its_default_back_end_as_predicted(sandbox):
     sandbox.use_driver(580, "RTX 4090")
-    report = sandbox.check(environment(sandbox, "jax-linux"), "--framework", "keras")
+    report = sandbox.check(sandbox.venv_with("jax-linux"), "--framework", "keras")
     assert causes(report) == ["keras-backend-wrong"]
     assert "No module named 'tensorflow'" in words(report["findings"][-1])
 
 
 def test_cupy_without_a_gpu_is_one_calm_finding(sandbox):
-    report = sandbox.check(environment(sandbox, "cupy-14-linux"))
+    report = sandbox.check(sandbox.venv_with("cupy-14-linux"))
     assert [each["step"] for each in report["findings"]] == ["driver"]
     assert (statuses(report)["framework"], statuses(report)["compute"]) == ("pass", "skipped")
 
@@ -88,7 +84,7 @@ def test_it_takes_the_wheels_whatever_toolkit_is_on_the_path(sandbox, wheels, na
         standins.library(toolkit / library)
     sandbox.use_driver(580, "RTX 4090", CUDA_PATH=str(toolkit.parent))
     sandbox.variables["LD_LIBRARY_PATH"] += f":{toolkit}"
-    python = environment(sandbox, wheels)
+    python = sandbox.venv_with(wheels)
     add_cuda_13_wheels(sandbox, python)
     report, loaded = sandbox.check(python, "--quick"), really_loaded(sandbox, python, name)
     assert set(causes(report)) <= {"libdevice-missing"}  # which depends on this PC's /usr/local/cuda
@@ -98,7 +94,7 @@ def test_it_takes_the_wheels_whatever_toolkit_is_on_the_path(sandbox, wheels, na
 
 def test_ctranslate2_imports_without_cublas_and_fails_at_first_use(sandbox):
     sandbox.use_driver(580, "RTX 4090")
-    python = environment(sandbox, "ctranslate2-linux")
+    python = sandbox.venv_with("ctranslate2-linux")
     cublas = standins.library(sandbox.site(python) / "nvidia/cublas/lib/libcublas.so.12", CUBLAS)
     report = sandbox.check(python)
     assert (causes(report), statuses(report)["framework"]) == (["cuda-not-on-path"], "pass")
@@ -112,7 +108,7 @@ def test_ctranslate2_imports_without_cublas_and_fails_at_first_use(sandbox):
 
 def test_the_cudnn_in_older_ctranslate2_is_only_a_front(sandbox):
     sandbox.use_driver(580, "RTX 4090")
-    python = environment(sandbox, "ctranslate2-4.5-linux")
+    python = sandbox.venv_with("ctranslate2-4.5-linux")
     cublas = standins.library(sandbox.home / "cuda/lib64/libcublas.so.12", CUBLAS)
     sandbox.variables["LD_LIBRARY_PATH"] += f":{cublas.parent}"
     report = sandbox.check(python, "--quick")

@@ -12,7 +12,6 @@ from gpuready.host.environment import Environments
 from gpuready.probes.collect import Request, collect
 from tests import framework_layouts as layouts
 from tests.diagnosis.scenarios_frameworks import pc
-from tests.frameworks.test_published_linux import environment
 from tests.lab.cache import CHECKOUT
 from tests.lab.downloads import nvidia_tools
 

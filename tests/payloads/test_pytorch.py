@@ -1,7 +1,6 @@
 import pytest
 
 from tests.lab.cache import CHECKOUT, run
-from tests.lab.downloads import conda_python, published
 
 # The private call that shows whether cuDNN was used answers for a CPU tensor too. Should its arguments
 # change, the fallback would be reached, and that is removed here.
@@ -16,5 +15,5 @@ print(runner.dispatches_to_cudnn(torch.ones(2, 8, 12, 12), torch.ones(8, 8, 3, 3
 
 @pytest.mark.lab
 def test_the_dispatcher_can_be_asked_which_convolution_it_chose(sandbox):
-    python = sandbox.venv_from(conda_python("3.11", "linux-64"), published("torch-cu130-linux"))
+    python = sandbox.venv_with("torch-cu130-linux")
     assert run(python, "-B", "-c", ASK, env={"PYTHONPATH": str(CHECKOUT / "src")}) == "False\n"
