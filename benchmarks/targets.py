@@ -6,8 +6,10 @@ Each ratio comes from runs taken by turns, in new processes, and is of their med
 PyTorch and stand-in driver, so it needs Linux; the window is drawn under Xvfb.
 """
 
+import contextlib
 import json
 import os
+import pty
 import shutil
 import statistics
 import subprocess
@@ -43,6 +45,21 @@ def seconds(command, sandbox, until=None, **variables):
     return taken if until else time.perf_counter() - started
 
 
+def seconds_at_a_terminal(command, sandbox):
+    """Where it also draws a spinner and colours."""
+    screen, terminal = pty.openpty()
+    started = time.perf_counter()
+    variables = sandbox.variables | {"TERM": "xterm"}
+    with subprocess.Popen(
+        command, env=variables, cwd=sandbox.home, stdout=terminal, stderr=terminal
+    ) as process:
+        os.close(terminal)
+        with contextlib.suppress(OSError), open(screen, "rb") as printed:  # how Linux says that it has ended
+            printed.read()
+    assert process.returncode in (0, 1, 3)
+    return time.perf_counter() - started
+
+
 def by_turns(*measures):
     for measure in measures:
         measure()  # byte code is written, and the files are in memory for all alike
@@ -72,12 +89,14 @@ def check(sandbox):
     no_gpu = dict(sandbox.variables)
     sandbox.use_driver(580, "RTX 4090")
     command = [sandbox.program, "check", "--python", python]
-    bare, quick, full = by_turns(
+    bare, quick, seen, full = by_turns(
         lambda: seconds([python, "-c", "import torch"], sandbox),
         lambda: seconds([*command, "--quick"], sandbox),
+        lambda: seconds_at_a_terminal([*command, "--quick"], sandbox),
         lambda: seconds(command, sandbox, LD_LIBRARY_PATH="", **no_gpu),
     )
     row("Quick check / import torch", quick / bare, 0.2, "x", f"{quick:.2f} s / {bare:.2f} s")
+    row("The same at a terminal", seen / bare, 0.2, "x", f"{seen:.2f} s / {bare:.2f} s")
     row("Full check with no GPU / import torch", full / bare, 1.2, "x", f"{full:.2f} s / {bare:.2f} s")
     library = sandbox.site(python) / "torch/lib/libtorch_cuda.so"
     peak = watched(sandbox, "command", "check", "--quick", "--python", python)["megabytes"]

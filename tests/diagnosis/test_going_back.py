@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from gpuready import last_ready
-from gpuready.checking import set_against_the_past
+from gpuready.hindsight import set_against_the_past
 from gpuready.snapshot import FORMAT
 from tests.diagnosis.scenarios import pc, tensorflow_pc
 from tests.sandbox import valid

@@ -5,8 +5,8 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from gpuready.checking import set_against_the_past
 from gpuready.diagnosis.remedies import InstallPackages
+from gpuready.hindsight import set_against_the_past
 from gpuready.snapshot.other_pythons import Use
 from tests.bundle.helpers import drafted
 from tests.diagnosis.catalogue import SCENARIOS

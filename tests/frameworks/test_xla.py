@@ -49,7 +49,7 @@ def surveyed(python):
 
 
 def test_our_workload_needs_libdevice_where_plain_sums_do_not(in_sandbox, monkeypatch):
-    python, root = environment(in_sandbox, "jax-linux"), in_sandbox.home / "toolkit"
+    python, root = in_sandbox.venv_with("jax-linux"), in_sandbox.home / "toolkit"
     (root / "nvvm/libdevice").mkdir(parents=True)
     (root / "bin").symlink_to(nvidia_tools() / "bin")
     monkeypatch.setenv("CUDA_ROOT", str(root))
@@ -68,7 +68,7 @@ def test_our_workload_needs_libdevice_where_plain_sums_do_not(in_sandbox, monkey
 
 
 def test_tensorflow_searches_the_folders_that_were_predicted(in_sandbox):
-    python = environment(in_sandbox, "tensorflow-linux")
+    python = in_sandbox.venv_with("tensorflow-linux")
     library = in_sandbox.site(python) / "tensorflow/libtensorflow_framework.so.2"
     (script := in_sandbox.root / "roots.py").write_text(TENSORFLOW_S_ROOTS)
     lines = subprocess.check_output([python, script, library], text=True).splitlines()

@@ -18,11 +18,11 @@ from gpuready.bundle.contents import (
     PastFix,
     PythonRow,
 )
-from gpuready.checking import last_ready_for
 from gpuready.control import Control
 from gpuready.diagnosis.diagnose import diagnose
 from gpuready.errors import Cancelled, InputError
 from gpuready.fixes import journal
+from gpuready.hindsight import last_ready_for
 from gpuready.host.environment import Environments
 from gpuready.host.system import describe_system
 from gpuready.probes.collect import Request, Stage, collect

@@ -9,7 +9,8 @@ from gpuready.bundle.sender import for_sender
 from gpuready.bundle.wording import failure_line, fix_text, origin_line, python_line
 from gpuready.diagnosis.going_back import last_ready_sentence
 from gpuready.diagnosis.report import Finding, Report
-from gpuready.diagnosis.wording import role_word, source_words, status_word, step_title
+from gpuready.diagnosis.step_names import step_title
+from gpuready.diagnosis.wording import role_word, source_words, status_word
 from gpuready.speed.summary import headline
 from gpuready.speed.wording import result_rows, run_title, setup_line
 from gpuready.text import RESOURCES, printable, tr

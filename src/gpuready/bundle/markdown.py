@@ -8,7 +8,8 @@ from gpuready.bundle.wording import failure_line
 from gpuready.diagnosis.differences import bears_on_frameworks, change_words
 from gpuready.diagnosis.going_back import last_ready_sentence
 from gpuready.diagnosis.report import Report
-from gpuready.diagnosis.wording import status_word, step_title
+from gpuready.diagnosis.step_names import step_title
+from gpuready.diagnosis.wording import status_word
 from gpuready.text import error_line, printable, tr
 
 LONGEST_SUMMARY = 2000

@@ -6,8 +6,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from gpuready.cli import options
+from gpuready.cli.activity import activity
 from gpuready.cli.check import request_from
-from gpuready.cli.printing import Printer, activity
+from gpuready.cli.printing import Printer
 from gpuready.control import Control
 from gpuready.errors import InputError
 from gpuready.host.environment import Environments

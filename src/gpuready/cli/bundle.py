@@ -16,8 +16,9 @@ from gpuready.bundle.gathering import gather, read_log
 from gpuready.bundle.privacy.identity import this_computer, words_to_hide
 from gpuready.bundle.wording import size_words
 from gpuready.cli import options
+from gpuready.cli.activity import activity
 from gpuready.cli.check import request_from, typed_path
-from gpuready.cli.printing import Printer, activity
+from gpuready.cli.printing import Printer
 from gpuready.control import Control
 from gpuready.errors import InputError
 from gpuready.host.environment import Environments

@@ -4,19 +4,22 @@ import json
 import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gpuready.checking import Progress, check
 from gpuready.cli import options
+from gpuready.cli.activity import activity
 from gpuready.cli.interrupted import mention_interrupted
-from gpuready.cli.printing import Printer, activity
 from gpuready.control import Control
-from gpuready.diagnosis.report import Report
-from gpuready.diagnosis.wording import step_title
+from gpuready.diagnosis.step_names import step_title
 from gpuready.errors import InputError
 from gpuready.host.environment import Environments
 from gpuready.probes.collect import Request
 from gpuready.pythons.discovery import terminal_python
 from gpuready.text import tr
+
+if TYPE_CHECKING:  # the rules are imported while the check waits for its children
+    from gpuready.diagnosis.report import Report
 
 EXIT_STATUS = {"ready": 0, "not-ready": 1, "unproven": 3}
 
@@ -75,7 +78,7 @@ def _from_bundle(arguments: Namespace) -> int:
     return EXIT_STATUS[report.verdict]
 
 
-def check_with_activity(request: Request, environments: Environments) -> Report:
+def check_with_activity(request: Request, environments: Environments) -> "Report":
     with activity() as say:
 
         def on_progress(progress: Progress) -> None:
@@ -87,8 +90,10 @@ def check_with_activity(request: Request, environments: Environments) -> Report:
         return check(request, environments, Control(on_slow), on_progress)
 
 
-def show(report: Report, as_json: bool, details: bool, example: str = "") -> None:
+def show(report: "Report", as_json: bool, details: bool, example: str = "") -> None:
     if as_json:
         print(json.dumps(report.to_dict() | ({"example": example} if example else {}), indent=2))
     else:
+        from gpuready.cli.printing import Printer
+
         Printer().report(report, details, example)

@@ -5,7 +5,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from gpuready.cli import options
-from gpuready.cli.printing import Printer, activity
+from gpuready.cli.activity import activity
+from gpuready.cli.printing import Printer
 from gpuready.control import Control
 from gpuready.diagnosis.commands import command_line
 from gpuready.host.environment import Environments

@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from gpuready.cli import options
+from gpuready.cli.activity import activity
 from gpuready.cli.changing import DONE, NOT_DONE, agrees, change_context, show_changes
 from gpuready.cli.check import check_with_activity, request_from
-from gpuready.cli.printing import Printer, activity
+from gpuready.cli.printing import Printer
 from gpuready.control import Control
 from gpuready.diagnosis.it_request import request_for_it
 from gpuready.diagnosis.ranking import CODES

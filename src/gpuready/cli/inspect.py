@@ -4,7 +4,8 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from gpuready.cli import options
-from gpuready.cli.printing import Printer, activity
+from gpuready.cli.activity import activity
+from gpuready.cli.printing import Printer
 from gpuready.control import Control
 from gpuready.host.environment import Environments
 from gpuready.inspection.collect import FileRequest, collect_file

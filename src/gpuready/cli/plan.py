@@ -6,7 +6,8 @@ from pathlib import Path
 
 from gpuready import tables
 from gpuready.cli import options
-from gpuready.cli.printing import Printer, activity
+from gpuready.cli.activity import activity
+from gpuready.cli.printing import Printer
 from gpuready.control import Control
 from gpuready.diagnosis.commands import command_line
 from gpuready.errors import InputError

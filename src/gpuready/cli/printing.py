@@ -1,9 +1,8 @@
 """Reports as terminal text. What came from the machine is never read as markup."""
 
-import contextlib
 import sys
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 
 from gpuready import tables
 from gpuready.checking import unchecked_frameworks
@@ -11,7 +10,8 @@ from gpuready.diagnosis.commands import command_line
 from gpuready.diagnosis.differences import change_words
 from gpuready.diagnosis.going_back import last_ready_sentence
 from gpuready.diagnosis.report import Finding, LastReady, Report, Step
-from gpuready.diagnosis.wording import role_word, source_words, status_word, step_title
+from gpuready.diagnosis.step_names import step_title
+from gpuready.diagnosis.wording import role_word, source_words, status_word
 from gpuready.text import listed, printable, tr
 
 _COLOURS = {
@@ -24,19 +24,6 @@ _COLOURS = {
 }
 _WIDEST = 100
 _CHANGES_SHOWN = 10
-
-
-@contextlib.contextmanager
-def activity() -> Iterator[Callable[[str], None]]:
-    """A line that says what is going on, shown only to a person at a terminal."""
-    if not (sys.stderr and sys.stderr.isatty()):
-        yield lambda message: None
-        return
-    from rich.console import Console
-    from rich.text import Text
-
-    with Console(stderr=True).status(tr("Starting"), spinner="line") as status:
-        yield lambda message: status.update(Text(message))
 
 
 class Printer:

@@ -6,18 +6,16 @@ from typing import Any, Literal
 
 from gpuready import __version__, tables
 from gpuready.diagnosis.remedies import Remedy, UnpackCudnn
+from gpuready.diagnosis.step_names import StepId
 from gpuready.snapshot import Snapshot
 from gpuready.versions import show
 
 FORMAT = 1
 
 Severity = Literal["error", "warning", "note"]
-StepId = Literal["driver", "toolkit", "cudnn", "framework", "compute"]
 Status = Literal["pass", "warn", "fail", "not-needed", "skipped", "unknown"]
 Role = Literal["loads", "hidden", "unused", "damaged"]
 Verdict = Literal["ready", "not-ready", "unproven"]
-
-STEP_IDS: tuple[StepId, ...] = ("driver", "toolkit", "cudnn", "framework", "compute")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from gpuready.binaries.names import Family, identify
 from gpuready.binaries.targets import parse_targets
 from gpuready.diagnosis import card_rows
 from gpuready.diagnosis.case import Case, is_correct
-from gpuready.diagnosis.report import CopyRow, Finding, Role, Status, Step, StepId
+from gpuready.diagnosis.report import CopyRow, Finding, Role, Status, Step
+from gpuready.diagnosis.step_names import StepId
 from gpuready.diagnosis.wording import copy_version, describe_python, library_title
 from gpuready.frameworks import FRAMEWORKS
 from gpuready.snapshot import Workload

@@ -2,21 +2,11 @@
 
 from gpuready.binaries.names import CUDA_COMPONENTS
 from gpuready.diagnosis.case import Case
-from gpuready.diagnosis.report import Status, StepId, Verdict
+from gpuready.diagnosis.report import Status, Verdict
 from gpuready.snapshot import Ending
 from gpuready.survey.copies import Copy
 from gpuready.text import printable, tr
 from gpuready.versions import Version, show
-
-
-def step_title(step: StepId) -> str:
-    return {
-        "driver": tr("Driver"),
-        "toolkit": tr("CUDA toolkit"),
-        "cudnn": tr("cuDNN"),
-        "framework": tr("Framework import"),
-        "compute": tr("GPU compute test"),
-    }[step]
 
 
 def status_word(status: Status | Verdict) -> str:

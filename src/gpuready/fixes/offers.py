@@ -8,8 +8,8 @@ from pathlib import Path
 from gpuready.checking import check
 from gpuready.control import Control
 from gpuready.diagnosis.remedies import InstallPackages, RemoveEntries, SetVariable, ShowFolders, UnpackCudnn
-from gpuready.diagnosis.report import STEP_IDS, Finding, Report
-from gpuready.diagnosis.wording import step_title
+from gpuready.diagnosis.report import Finding, Report
+from gpuready.diagnosis.step_names import STEP_IDS, step_title
 from gpuready.errors import FixError, InputError
 from gpuready.fixes import archives, journal, linux_routes, neighbours, windows_routes
 from gpuready.fixes.changes import Context, UnpackedChange

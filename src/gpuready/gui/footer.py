@@ -3,8 +3,7 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
-from gpuready.diagnosis.report import STEP_IDS
-from gpuready.diagnosis.wording import step_title
+from gpuready.diagnosis.step_names import STEP_IDS, step_title
 from gpuready.gui.pages import cancel_button, progress_bar
 from gpuready.gui.session import Session
 from gpuready.gui.welcome import WelcomePage

@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QWidget
 
 from gpuready.checking import unchecked_frameworks
 from gpuready.diagnosis.going_back import last_ready_sentence
-from gpuready.diagnosis.report import STEP_IDS, Report, StepId
-from gpuready.diagnosis.wording import status_word, step_title
+from gpuready.diagnosis.report import Report
+from gpuready.diagnosis.step_names import STEP_IDS, StepId, step_title
+from gpuready.diagnosis.wording import status_word
 from gpuready.gui.cards import copies_card, differences_card, finding_card, mark_of
 from gpuready.gui.pages import (
     Later,

@@ -9,7 +9,8 @@ from gpuready.checking import check
 from gpuready.control import Control
 from gpuready.demos import demo_snapshot
 from gpuready.diagnosis.diagnose import diagnose
-from gpuready.diagnosis.report import STEP_IDS, Report, Step, StepId
+from gpuready.diagnosis.report import Report, Step
+from gpuready.diagnosis.step_names import STEP_IDS, StepId
 from gpuready.gui.tasks import Worker
 from gpuready.host.environment import Environments
 from gpuready.probes.collect import Request

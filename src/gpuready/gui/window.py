@@ -9,8 +9,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QPushButton, QStackedWidget, QWidget
 
-from gpuready.diagnosis.report import STEP_IDS, Finding
-from gpuready.diagnosis.wording import step_title
+from gpuready.diagnosis.report import Finding
+from gpuready.diagnosis.step_names import STEP_IDS, step_title
 from gpuready.fixes import journal
 from gpuready.gui import results, theme
 from gpuready.gui.bundle.banner import BundleBanner, could_be_a_bundle

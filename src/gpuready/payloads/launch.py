@@ -62,7 +62,7 @@ def main() -> None:
         report(stage="done")
         status = 0
     except BaseException:
-        sys.__excepthook__(*sys.exc_info())  # type: ignore[arg-type]
+        sys.__excepthook__(*sys.exc_info())
     try:
         sys.stdout.flush()
         sys.stderr.flush()

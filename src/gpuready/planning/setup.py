@@ -9,7 +9,8 @@ from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from gpuready.control import Control
-from gpuready.diagnosis.wording import status_word, step_title
+from gpuready.diagnosis.step_names import step_title
+from gpuready.diagnosis.wording import status_word
 from gpuready.errors import Cancelled, FixError, InputError
 from gpuready.fixes.fix import Fix
 from gpuready.host.environment import Environments

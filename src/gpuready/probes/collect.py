@@ -5,11 +5,12 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timezone
+from functools import partial
 from typing import Literal
 
 from msgspec.structs import replace
 
-from gpuready.binaries.names import identify
+from gpuready.binaries.names import driver_file, identify
 from gpuready.control import Control
 from gpuready.frameworks import FRAMEWORKS
 from gpuready.host import conda
@@ -65,9 +66,13 @@ def collect(
     environments: Environments,
     control: Control,
     on_stage: Callable[[Stage, Snapshot], None],
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> Snapshot:
-    """`on_stage` hears of each stage as it begins, with all that is known by then."""
-    return _Collector(request, environments, control).collect(on_stage)
+    """`on_stage` hears of each stage as it begins, with all that is known by then.
+
+    `meanwhile` runs on another thread, beside the first child processes.
+    """
+    return _Collector(request, environments, control).collect(on_stage, meanwhile)
 
 
 def meet_python(
@@ -83,25 +88,28 @@ class _Collector:
     def __init__(self, request: Request, environments: Environments, control: Control) -> None:
         self.request, self.environments, self.control = request, environments, control
         self.system = describe_system()
-        self.disk = RecordingDisk(self.system.os, RealFiles(), control)
+        self.alongside = Alongside(control)
+        self.disk = RecordingDisk(self.system.os, RealFiles(), self.alongside.control)
         self.failures: list[ProbeFailure] = []
         # A new terminal's variables, if those are the ones examined.
         self.terminal: Variables | None = None
         self.unreachable: list[str] = []
 
-    def collect(self, on_stage: Callable[[Stage, Snapshot], None]) -> Snapshot:
+    def collect(self, on_stage: Callable[[Stage, Snapshot], None], meanwhile: Callable[[], None]) -> Snapshot:
         probes, snapshot = self.prepare()
-        with Alongside(self.control) as alongside:
+        with self.alongside as alongside:
             nvml = alongside.start(dataclasses.replace(probes, control=alongside.control).nvml)
             found = alongside.start(
                 lambda: discover(self.environments, alongside.control, [probes.interpreter], self.terminal)
             )
+            alongside.start(meanwhile)
             snapshot = self.with_python(probes, snapshot)
             runs = FrameworkRuns(probes, snapshot, alongside)
+            surveyed = alongside.start(partial(take_survey, self.disk, snapshot))
             on_stage("driver", snapshot)
             snapshot = self._with_driver(probes, snapshot, nvml)
             on_stage("files", snapshot)
-            survey = take_survey(self.disk, snapshot)
+            survey = self._with_driver_seen(surveyed.result(self.control), snapshot)
             snapshot = self._with_other_environment(snapshot, survey)
             snapshot = self._with_open_programs(self._with_files(snapshot, survey), survey)
             snapshot = with_driver_setup(snapshot, probes.variables, self.control)
@@ -122,6 +130,13 @@ class _Collector:
         except OSError as error:
             self.failures.append(ProbeFailure("adapters", str(error)))
             return snapshot
+
+    def _with_driver_seen(self, survey: Survey, snapshot: Snapshot) -> Survey:
+        """It was taken while the driver started, and stands unless it foresaw another library."""
+        seen = snapshot.cuda.library if snapshot.cuda else ""
+        foreseen = survey.loader.path_of(driver_file(self.disk.windows))
+        stands = not seen or (foreseen and self.disk.same_file(foreseen, seen))
+        return survey if stands else take_survey(self.disk, snapshot)
 
     def _with_open_programs(self, snapshot: Snapshot, survey: Survey) -> Snapshot:
         # On Linux an editor's terminals read the start-up files anew, so its own variables say little.

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from gpuready.binaries.names import identify
 from gpuready.diagnosis.case import Case
 from gpuready.diagnosis.remedies import SetVariable, ShowFolders
-from gpuready.diagnosis.report import Advice, Finding, StepId
+from gpuready.diagnosis.report import Advice, Finding
 from gpuready.diagnosis.rules.suitability import suits
+from gpuready.diagnosis.step_names import StepId
 from gpuready.diagnosis.wording import describe_ending, output_evidence
 from gpuready.snapshot import Ending
 from gpuready.survey.surroundings import folders_from_variable

@@ -6,8 +6,9 @@ from gpuready.binaries.loader import Resolution
 from gpuready.binaries.names import identify
 from gpuready.diagnosis import advice
 from gpuready.diagnosis.case import Case
-from gpuready.diagnosis.report import Advice, Finding, StepId
+from gpuready.diagnosis.report import Advice, Finding
 from gpuready.diagnosis.rules.suitability import best_copy, suits
+from gpuready.diagnosis.step_names import StepId
 from gpuready.diagnosis.wording import copy_version, describe_copy, library_title, wanted_library
 from gpuready.survey.copies import Copy
 from gpuready.text import listed, tr

@@ -10,8 +10,9 @@ from gpuready.binaries.names import Family, identify
 from gpuready.diagnosis import advice
 from gpuready.diagnosis.case import Case
 from gpuready.diagnosis.remedies import ShowFolders, UnpackCudnn
-from gpuready.diagnosis.report import Advice, Finding, StepId
+from gpuready.diagnosis.report import Advice, Finding
 from gpuready.diagnosis.rules.suitability import best_copy
+from gpuready.diagnosis.step_names import StepId
 from gpuready.diagnosis.wording import copy_version, describe_copy, wanted_library
 from gpuready.survey.copies import Copy
 from gpuready.text import listed, tr
