@@ -40,7 +40,7 @@ if sys.platform == "win32":
 
         for each in psutil.process_iter():
             # Wine lacks the first call.
-            program = answer(each.exe, "") or next(iter(answer(each.cmdline, [])), "")
+            program = answer(each.exe, "") or (answer(each.cmdline, [""]) or [""])[0]
             if name.fullmatch(os.path.basename(program)):
                 yield Process(
                     each.pid,
