@@ -4,10 +4,11 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QThread
 from PySide6.QtWidgets import QDialog, QPushButton
 
 from gpuready.demos import demo_titles
+from gpuready.gui.tasks import Worker
+from gpuready.gui.turns import Turns
 from gpuready.gui.window import PAGES
 
 LARGE_LOG = "explain a 20 MB log"
@@ -15,7 +16,7 @@ LARGE_LOG = "explain a 20 MB log"
 
 def flows(window, python):
     def idle():
-        return not any(thread.isRunning() for thread in window.findChildren(QThread))
+        return not any(each.busy for kind in (Worker, Turns) for each in window.findChildren(kind))
 
     def press(text):
         buttons = window.findChildren(QPushButton)

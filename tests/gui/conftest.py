@@ -4,8 +4,9 @@ from PySide6.QtWidgets import QLabel, QPushButton, QTextEdit
 
 from gpuready.gui import theme
 from gpuready.gui.pages import Later
+from gpuready.gui.paragraph import Text
+from gpuready.gui.speed.page import SpeedPage
 from gpuready.gui.tasks import Worker
-from gpuready.gui.turns import Turns
 from gpuready.gui.window import MainWindow
 from gpuready.host.environment import Environments
 
@@ -37,7 +38,9 @@ class User:
 
     def let_it_draw(self):
         self.qtbot.wait(1)
-        while any(each.findChild(Turns).busy for each in self.window.findChildren(Later)):
+        while any(each.turns.busy for each in self.window.findChildren(Later)) or any(
+            each.reader.busy for each in self.window.findChildren(SpeedPage)
+        ):
             self.qtbot.wait(5)
 
     def buttons(self, text):
@@ -60,11 +63,10 @@ class User:
 
     def reads(self):
         self.let_it_draw()
-        shown = [
-            each
-            for each in self.window.findChildren(QLabel) + self.window.findChildren(QTextEdit)
-            if each.isVisible()
+        editors = [
+            each for each in self.window.findChildren(QTextEdit) if not isinstance(each.parent(), Text)
         ]
+        shown = [each for each in self.window.findChildren(QLabel) + editors if each.isVisible()]
         return "\n".join(each.text() if isinstance(each, QLabel) else each.toPlainText() for each in shown)
 
     def status(self, page):

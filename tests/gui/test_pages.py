@@ -1,8 +1,12 @@
 """What holds for every page."""
 
-from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QDialog
+from PySide6.QtCore import QPoint, QPointF
+from PySide6.QtGui import QEnterEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QDialog, QTextEdit
 
+from gpuready.gui.setup.page import SetupPage
+from gpuready.gui.tasks import Worker
+from gpuready.gui.turns import Turns
 from gpuready.gui.widgets import Text
 from gpuready.settings import data_folder
 from tests.gui.looks import cut_off, primaries
@@ -96,3 +100,33 @@ def test_damaged_files_cost_no_page(user):
         user.settle()
         assert says in user.reads()
     assert user.buttons("Make my plan") and not user.buttons("Back to my checklist")
+
+
+def test_text_looks_the_same_once_the_mouse_has_made_it_selectable(user, qtbot):
+    window = user.open()
+    window.show_demo("two-drivers")
+    user.settle()
+    texts = [each for each in window.findChildren(Text) if each.isVisible()]
+    assert {"headline", "code", "muted", ""} <= {each.property("look") for each in texts}
+    for text in texts:
+        before = text.grab().toImage()
+        QApplication.sendEvent(text, QEnterEvent(QPointF(), QPointF(), QPointF()))
+        assert text.grab().toImage() == before, text.text()
+    editor = text.findChild(QTextEdit)
+    qtbot.keySequence(editor, QKeySequence.StandardKey.SelectAll)
+    qtbot.keySequence(editor, QKeySequence.StandardKey.Copy)
+    assert QApplication.clipboard().text() == text.text()
+
+
+def test_a_path_with_no_spaces_is_broken_to_fit(qtbot):
+    qtbot.addWidget(text := Text("C:\\" + "x" * 300))
+    assert text.heightForWidth(200) > 5 * text.heightForWidth(20_000)
+
+
+def test_tools_built_ahead_do_nothing_until_they_are_visited(user):
+    window = user.open()
+    window.build_tools_ahead()
+    user.wait(lambda: not any(each.busy for each in window.findChildren(Turns)))
+    assert len(window.findChildren(SetupPage)) == 1
+    window.restyle()
+    assert not any(each.busy for each in window.findChildren(Worker))

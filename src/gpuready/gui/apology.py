@@ -12,6 +12,7 @@ from gpuready import crashes
 from gpuready.control import Control
 from gpuready.crashes import Crash
 from gpuready.errors import InputError
+from gpuready.gui import theme
 from gpuready.gui.tasks import Worker
 from gpuready.gui.widgets import STRETCH, Folded, Text, button, column, copy_button, label, panel, row
 from gpuready.host import children
@@ -77,6 +78,7 @@ class ApologyDialog(QDialog):
         super().__init__(other_dialog or window)
         self._crash, self._environments = crash, environments
         self._window = None if other_dialog else window  # its pages would lie out of reach
+        theme.dress(self)
         self.setWindowTitle("GPU Ready")
         self.setMinimumWidth(600)
         self._worker = Worker(self)

@@ -71,7 +71,7 @@ def _build_window(app: QApplication, environments: Environments, frame: Frame) -
 
     theme.apply_theme(app, theme.system_is_dark())
     window = MainWindow(environments, frame)
-    window.tool("speed")  # the Summary needs it, and would stall for it
+    window.build_tools_ahead()
     frame.hold(window)
 
     def follow_system() -> None:

@@ -69,6 +69,13 @@ def finding_card(
     return card
 
 
+def has_something_to_press(session: Session, report: Report, finding: Finding) -> bool:
+    if finding.cause_among(report.findings):
+        return False
+    can_be_fixed = finding.is_automatic and not session.bundle
+    return can_be_fixed or any(each.command or each.url for each in finding.advice)
+
+
 def _what_to_do(session: Session, report: Report, finding: Finding, leads: bool) -> list[Part]:
     """One primary button: the fix if there is one, or else the first thing to copy or open."""
 

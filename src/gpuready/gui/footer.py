@@ -7,7 +7,7 @@ from gpuready.diagnosis.step_names import STEP_IDS, step_title
 from gpuready.gui.pages import cancel_button, progress_bar
 from gpuready.gui.session import Session
 from gpuready.gui.welcome import WelcomePage
-from gpuready.gui.widgets import STRETCH, button, column, label, row
+from gpuready.gui.widgets import STRETCH, button, column, label, restyle, row
 from gpuready.text import tr
 
 
@@ -52,10 +52,7 @@ class Footer(QFrame):
         self.next.setVisible(on_welcome or page in STEP_IDS)
         self.next.setText(tr("Start the check") if on_welcome else tr("Next"))
         self.next.setEnabled(not on_welcome or self._welcome.request() is not None)
-        if self.next.property("look") != (look := "" if page_has_primary else "primary"):
-            self.next.setProperty("look", look)
-            self.next.style().polish(self.next)
-            self.next.updateGeometry()
+        restyle(self.next, "look", "" if page_has_primary else "primary")
         self.setVisible(in_wizard or bool(activity))
 
     def _describe_activity(self, on_welcome: bool) -> str:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from PySide6.QtCore import QCoreApplication, QEvent, Qt
-from PySide6.QtGui import QShowEvent
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QLayout, QProgressBar, QPushButton, QScrollArea, QSizePolicy, QWidget
 
 from gpuready.gui import theme
@@ -30,23 +30,33 @@ class Scroller(QScrollArea):
     def show_page(self, content: QWidget) -> None:
         self._slot.hold(content)
         self.verticalScrollBar().setValue(0)
-        for each in (self._slot, self.viewport()):  # or it is first drawn squeezed into the old page's height
-            QCoreApplication.sendPostedEvents(each, QEvent.Type.LayoutRequest)
 
 
-class Later(Slot):
-    """A part low on a page. It is built a moment after the page is shown, which then answers sooner."""
+class Gradual(Slot):
+    """Its `work` goes on a piece at a time, while it is on screen."""
 
-    def __init__(self, build: Callable[[], QWidget]) -> None:
+    def __init__(self, work: Iterator[None]) -> None:
         super().__init__()
-        self._turns, self._building = Turns(self), self._build(build)
-
-    def _build(self, build: Callable[[], QWidget]) -> Iterator[None]:
-        self.hold(build())
-        yield
+        self.turns, self._work = Turns(self), work
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._turns.start(self._building)
+        self.turns.start(self._work)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.turns.pause()
+
+
+class Later(Gradual):
+    """A part of a page. It is built a moment after the page is shown, which then answers sooner."""
+
+    def __init__(self, build: Callable[[], QWidget]) -> None:
+        super().__init__(self._build(build))
+
+    def _build(self, build: Callable[[], QWidget]) -> Iterator[None]:
+        part = build()
+        part.setParent(self)
+        yield
+        self.hold(part)
 
 
 def with_margins(layout: QLayout) -> QWidget:

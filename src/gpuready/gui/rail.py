@@ -11,7 +11,7 @@ from gpuready.gui import theme
 from gpuready.gui.pages import (
     Scroller,
 )
-from gpuready.gui.widgets import STRETCH, column, label, panel, picture, row
+from gpuready.gui.widgets import STRETCH, column, label, panel, picture, restyle, row
 from gpuready.text import tr
 
 _STEPS: dict[int, int] = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1, Qt.Key.Key_Left: 0, Qt.Key.Key_Right: 0}
@@ -39,10 +39,10 @@ class RailItem(QPushButton):
             return
         self._state = state
         self._picture.setPixmap(theme.icon(mark).pixmap(self._picture.width()))
-        self._name.setStyleSheet("" if self.isEnabled() else f"color: {theme.colours().muted}")
+        restyle(self._name, "tone", "" if self.isEnabled() else "muted")
         self.word.setText(word)
         self.word.setVisible(bool(word))
-        self.word.setStyleSheet(f"color: {getattr(theme.colours(), theme.tone(mark))}")
+        restyle(self.word, "tone", theme.tone(mark))
         self.setFixedHeight(43 if tall else 30)
         self.setAccessibleName(f"{self._title}: {word}" if word else self._title)
 

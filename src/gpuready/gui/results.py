@@ -11,7 +11,7 @@ from gpuready.diagnosis.going_back import last_ready_sentence
 from gpuready.diagnosis.report import Report
 from gpuready.diagnosis.step_names import STEP_IDS, StepId, step_title
 from gpuready.diagnosis.wording import status_word
-from gpuready.gui.cards import copies_card, differences_card, finding_card, mark_of
+from gpuready.gui.cards import copies_card, differences_card, finding_card, has_something_to_press, mark_of
 from gpuready.gui.pages import (
     Later,
     heading,
@@ -72,6 +72,15 @@ def _purpose(step_id: StepId) -> str:
     }[step_id]
 
 
+def has_primary(session: Session, page_name: str) -> bool:
+    """Whether it is a step whose first card has the page's primary button."""
+    report, step = session.report, next((each for each in STEP_IDS if each == page_name), None)
+    if not (report and step and session.step(step)):
+        return False
+    first = next((each for each in report.findings if each.step == step), None)
+    return bool(first and has_something_to_press(session, report, first))
+
+
 def step_page(session: Session, step_id: StepId) -> QWidget:
     mark, word = step_state(session, step_id)
     context = tr(
@@ -89,10 +98,10 @@ def step_page(session: Session, step_id: StepId) -> QWidget:
         return page(heading(headline, _purpose(step_id), status))
     parts: list[Part] = [heading(step.headline, _purpose(step_id), status)]
     findings = [each for each in report.findings if each.step == step_id]
-    parts += [
-        finding_card(session, report, each, each.title != step.headline, leads=True) for each in findings[:1]
-    ]
-    parts += [Later(partial(finding_card, session, report, each, leads=False)) for each in findings[1:]]
+    for each in findings:
+        leads = each is findings[0]
+        with_title = not leads or each.title != step.headline
+        parts.append(Later(partial(finding_card, session, report, each, with_title, leads)))
     if step.facts:
         parts.append(Later(partial(facts_card, step.facts)))
     if step.loaded:
@@ -130,13 +139,14 @@ def summary_page(session: Session, show_examples: Callable[[], None], speed: QWi
     leading = causes[0] if causes and report.verdict != "ready" else None
     missing = sum(each.code in _INSTALLED_BY_SET_UP for each in causes)
     if report.verdict == "not-ready":
-        parts.append(finding_card(session, report, causes.pop(0), with_title=False))
+        parts.append(Later(partial(finding_card, session, report, causes.pop(0), with_title=False)))
     if missing > 1 and not session.bundle:
         afresh = button(tr("Set up from scratch"), lambda: session.page_wanted.emit("setup"))
         parts.append(offer(tr("Several things are missing. A checklist can take you through them."), afresh))
     if last := report.last_ready:
         parts.append(Text(last_ready_sentence(last), "title"))
-        parts += [differences_card(last.changes, tr("Then"), tr("Now"))] if last.changes else []
+        if last.changes:
+            parts.append(Later(partial(differences_card, last.changes, tr("Then"), tr("Now"))))
 
     def group(title: str, is_error: bool) -> list[Part]:
         findings = [each for each in causes if (mark_of(each) == "error") == is_error]

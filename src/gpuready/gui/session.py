@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
-from gpuready.checking import check
+from gpuready.checking import Progress, check
 from gpuready.control import Control
 from gpuready.demos import demo_snapshot
 from gpuready.diagnosis.diagnose import diagnose
@@ -78,7 +78,13 @@ class Session(QObject):
         self.request, self.demo, self.bundle = request, "", None
 
         def work(control: Control, tell: Callable[[object], None]) -> Report:
-            return check(request, self.environments, control, lambda now: tell((now.step, now.report)))
+            def on_progress(now: Progress) -> None:
+                if now.step == "driver":  # by now it has proved to be a Python
+                    control.stop_if_cancelled()
+                    remember_choice(now.snapshot.python.executable, request.framework)
+                tell((now.step, now.report))
+
+            return check(request, self.environments, control, on_progress)
 
         self._worker.start(work)
         self._show(None, "driver")
@@ -140,8 +146,6 @@ class Session(QObject):
 
     def _on_progress(self, progress: tuple[StepId, Report]) -> None:
         step, report = progress
-        if step == "driver" and self.request:  # by now it has proved to be a Python
-            remember_choice(report.snapshot.python.executable, self.request.framework)
         self._show(report, step)
         if step == "compute" and any(each.code == "slow-first-run" for each in report.findings):
             self._on_slow()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from PySide6.QtCore import QObject, QThread, Signal
+from PySide6.QtCore import QObject, QThread, QTimer, Signal
 
 from gpuready import crashes
 from gpuready.control import Control
@@ -18,8 +18,13 @@ class _Thread(QThread):
 
     def __init__(self, work: Work, parent: QObject) -> None:
         super().__init__(parent)
-        self._work = work
+        self._work, self._has_begun = work, False
         self.control = Control(on_slow=lambda: self.news.emit(self, "slow", None))
+
+    def begin(self) -> None:
+        if not self._has_begun:
+            self._has_begun = True
+            self.start()
 
     def run(self) -> None:
         try:
@@ -57,7 +62,8 @@ class Worker(QObject):
         self._current = _Thread(work, self)
         self._current.news.connect(self._pass_on)
         self._current.finished.connect(self._current.deleteLater)
-        self._current.start()
+        # Once the page that announces it has been drawn, which would otherwise share the interpreter.
+        QTimer.singleShot(0, self._current, self._current.begin)
 
     def _pass_on(self, thread: _Thread, kind: str, value: object) -> None:
         if thread is self._current:
@@ -83,4 +89,5 @@ class Worker(QObject):
         """Cancel, and wait until the child processes are gone."""
         self.cancel()
         for thread in self.findChildren(_Thread):
+            thread.begin()
             thread.wait()

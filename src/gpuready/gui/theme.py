@@ -7,7 +7,7 @@ from string import Template
 from PySide6.QtCore import QByteArray, QDir, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtSvg import QSvgRenderer
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from gpuready.text import RESOURCES
 
@@ -84,9 +84,13 @@ def apply_theme(app: QApplication, dark: bool) -> None:
         for each in roles:
             palette.setColor(each, QColor(colour))
     app.setPalette(palette)
+
+
+def dress(window: QWidget) -> None:
+    """On the application, the sheet would be worked out again for each part of a page that is being built."""
     sheet = Template((RESOURCES / "style.qss").read_text(encoding="utf-8"))
     QDir.setSearchPaths("icons", [str(RESOURCES / "icons")])
-    app.setStyleSheet(sheet.substitute(asdict(_current), theme="dark" if dark else "light"))
+    window.setStyleSheet(sheet.substitute(asdict(_current), theme="dark" if _current is DARK else "light"))
 
 
 def tone(mark: str) -> str:

@@ -1,4 +1,4 @@
-"""The pages outside the five steps. Each is built on its first visit."""
+"""The pages outside the five steps. None is needed for the window to open."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

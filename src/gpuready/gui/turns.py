@@ -28,8 +28,11 @@ class Turns(QObject):
         self._work = work
         self._timer.start()
 
-    def finish(self) -> None:
+    def pause(self) -> None:
         self._timer.stop()
+
+    def finish(self) -> None:
+        self.pause()
         for _ in self._work:
             pass
 

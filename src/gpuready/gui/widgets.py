@@ -1,10 +1,9 @@
 """Small parts that the pages share. All of them show text as text, never as markup."""
 
-import math
 from collections.abc import Callable, Iterable
 
-from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtGui import QFontMetrics, QGuiApplication, QTextDocument, QTextOption, QWheelEvent
+from PySide6.QtCore import QCoreApplication, QEvent, Qt, QTimer
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import (
     QBoxLayout,
     QFrame,
@@ -14,61 +13,17 @@ from PySide6.QtWidgets import (
     QLayout,
     QPushButton,
     QSizePolicy,
-    QTextEdit,
     QVBoxLayout,
     QWidget,
 )
 
 from gpuready.gui import theme
+from gpuready.gui.paragraph import Text as Text
 from gpuready.text import printable, tr
 
 TOP = Qt.AlignmentFlag.AlignTop
 STRETCH = None
 Part = QWidget | QLayout | None
-
-
-class Text(QTextEdit):
-    """Selectable text as tall as its content. Unlike a label, it can break a long path anywhere."""
-
-    def __init__(self, text: str, look: str = "") -> None:
-        super().__init__()
-        self.setProperty("look", look)
-        self.setReadOnly(True)
-        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.setTabChangesFocus(True)
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
-        self.document().setDocumentMargin(0)
-        self.setPlainText(printable(text))
-        self.setAccessibleName(self.toPlainText()[:200])
-        policy = QSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        policy.setHeightForWidth(True)
-        self.setSizePolicy(policy)
-        self._heights: dict[tuple[int, str], int] = {}
-        self.textChanged.connect(self._heights.clear)
-
-    def heightForWidth(self, width: int) -> int:
-        self.ensurePolished()
-        key = (width, self.font().key())
-        if key not in self._heights:  # layouts ask again and again
-            measured = QTextDocument(self.toPlainText())
-            measured.setDocumentMargin(0)
-            measured.setDefaultTextOption(self.document().defaultTextOption())
-            measured.setDefaultFont(self.font())
-            measured.setTextWidth(max(width, 1))
-            self._heights[key] = math.ceil(measured.size().height())
-        return self._heights[key]
-
-    def sizeHint(self) -> QSize:
-        return QSize(200, QFontMetrics(self.font()).height())
-
-    def minimumSizeHint(self) -> QSize:
-        return QSize(40, QFontMetrics(self.font()).height())
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()  # the page scrolls instead
 
 
 def label(text: str, look: str = "", tone: str = "") -> QLabel:
@@ -79,6 +34,14 @@ def label(text: str, look: str = "", tone: str = "") -> QLabel:
     widget.setProperty("look", look)
     widget.setProperty("tone", tone)
     return widget
+
+
+def restyle(widget: QWidget, name: str, value: str) -> None:
+    """Changes its "look" or "tone". The style sheet doesn't notice by itself."""
+    if widget.property(name) != value:
+        widget.setProperty(name, value)
+        widget.style().polish(widget)
+        widget.updateGeometry()
 
 
 def picture(mark: str, size: int = 22) -> QLabel:
@@ -178,6 +141,10 @@ class Slot(QWidget):
         self._held = widget
         self._layout.addWidget(widget)
         widget.show()
+        holder: QWidget | None = self
+        while holder:  # or it is first drawn squeezed into the old one's room
+            QCoreApplication.sendPostedEvents(holder, QEvent.Type.LayoutRequest)
+            holder = holder.parentWidget()
 
 
 class Folded(QWidget):

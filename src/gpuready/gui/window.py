@@ -1,13 +1,14 @@
 """The main window: the rail, the current page, and the buttons beneath it."""
 
 import os
+from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QPushButton, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from gpuready.diagnosis.report import Finding
 from gpuready.diagnosis.step_names import STEP_IDS, step_title
@@ -25,6 +26,7 @@ from gpuready.gui.pages import (
 from gpuready.gui.rail import Rail
 from gpuready.gui.session import Session
 from gpuready.gui.tools import list_tools
+from gpuready.gui.turns import Turns
 from gpuready.gui.welcome import WelcomePage
 from gpuready.gui.widgets import column, row
 from gpuready.host.environment import Environments
@@ -50,6 +52,7 @@ def _set_up_is_under_way() -> bool:
 class MainWindow(QWidget):
     def __init__(self, environments: Environments, frame: QWidget | None = None) -> None:
         super().__init__(frame)
+        theme.dress(self.window())
         self.setWindowTitle("GPU Ready")
         self.setWindowIcon(theme.icon("app"))
         self.setAcceptDrops(True)
@@ -57,7 +60,6 @@ class MainWindow(QWidget):
         self.resize(1080, 680)
         self.current = "welcome"
         self._shown: object = None
-        self._has_primary = False
         self.session = Session(environments, self)
         self.welcome = WelcomePage(environments)
         self.tools = list_tools()
@@ -114,10 +116,26 @@ class MainWindow(QWidget):
         return cast("SpeedPage", self.tool("speed"))
 
     def tool(self, name: str) -> Any:
+        if not (page := self._build_tool(name)).parent():
+            self._stack.addWidget(page)
+        return page
+
+    def _build_tool(self, name: str) -> Any:
         if name not in self._built:
             self._built[name] = self.tools[name].build(self.session, self.welcome.request)
-            self._stack.addWidget(self._built[name])
         return self._built[name]
+
+    def build_tools_ahead(self) -> None:
+        """One at a time, while the user reads the first page."""
+
+        def build() -> Iterator[None]:
+            for name in self.tools:
+                yield
+                self._build_tool(name)
+                yield
+                self.tool(name)
+
+        Turns(self).start(build())
 
     def go_to(self, name: str) -> None:
         if name == "examples":
@@ -208,9 +226,10 @@ class MainWindow(QWidget):
         self.welcome.complain(message)
 
     def restyle(self) -> None:
+        theme.dress(self.window())
         self._shown = None  # the icons on the page have the old colours
-        for tool in self._built.values():
-            tool.restyle()
+        if self.current in self.tools:  # the others are drawn again on their next visit
+            self.tool(self.current).restyle()
         self.refresh()
 
     def refresh(self) -> None:
@@ -222,7 +241,7 @@ class MainWindow(QWidget):
         self._refresh_rail()
         self._refresh_page()
         can_go_back = self.current != "welcome" and self._is_open_to_visit(self._page_before())
-        self.footer.refresh(self.current, can_go_back, self.current in STEP_IDS and self._has_primary)
+        self.footer.refresh(self.current, can_go_back, results.has_primary(session, self.current))
 
     def _refresh_rail(self) -> None:
         items = self.rail.items
@@ -239,8 +258,11 @@ class MainWindow(QWidget):
 
     def _refresh_page(self) -> None:
         session = self.session
-        own_pages: dict[str, QWidget] = {"welcome": self.welcome, **self._built}
-        self._stack.setCurrentWidget(own_pages.get(self.current, self.scroller))
+        if self.current not in PAGES[1:]:
+            self._stack.setCurrentWidget(
+                self.tool(self.current) if self.current in self.tools else self.welcome
+            )
+            return
         step = next((each for each in STEP_IDS if each == self.current), None)
         # A page that is being read stays as it is, scrolled and unfolded, while later steps come in.
         if step and session.report:
@@ -255,7 +277,7 @@ class MainWindow(QWidget):
             )
         else:
             content = (session.finished_report, session.running, session.open_step, session.bundle)
-        if self.current not in own_pages and self._shown != (self.current, content):
+        if self._shown != (self.current, content):
             self._shown = (self.current, content)
             page = (
                 results.step_page(session, step)
@@ -266,10 +288,8 @@ class MainWindow(QWidget):
                     None if session.bundle else self.speed.summary_card(lambda: self.go_to("speed")),
                 )
             )
-            self._has_primary = any(
-                each.property("look") == "primary" for each in page.findChildren(QPushButton)
-            )
             self.scroller.show_page(page)
+        self._stack.setCurrentWidget(self.scroller)
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         """Qt also calls this when the focused control goes away. The next one could be Undo."""

@@ -44,7 +44,7 @@ class BundlePage(Scroller):
 
     def restyle(self) -> None:
         self._rebuild()
-        if not self._session.bundle:
+        if not self._session.bundle and not self._worker.busy:
             self.maker.visit()
 
     def stop(self) -> None:
@@ -86,11 +86,11 @@ class BundlePage(Scroller):
 
     def _complain(self, message: str) -> None:
         self._complaint = message
-        self._rebuild()
+        self.restyle()
 
     def _cancel(self) -> None:
         self._worker.cancel()
-        self._rebuild()
+        self.restyle()
 
     def _ask(self, then: Callable[[Path], None]) -> None:
         kinds = tr("Support bundles (*.zip);;All files (*)")
@@ -119,4 +119,4 @@ class BundlePage(Scroller):
             parts += views.comparison(opened, self._compared) if self._compared else []
             parts += views.the_rest(opened)
         self._top.hold(panel("", column(*parts, spacing=14), 0, 0))
-        self.maker.setVisible(not opened)
+        self.maker.setVisible(not opened and not self._worker.busy)

@@ -169,8 +169,7 @@ class ExplainPage(QStackedWidget):
 
     def _on_failed(self, message: str) -> None:
         self._start_over()
-        self.complaint.setPlainText(logs.clean(message))
-        self.complaint.setAccessibleName(self.complaint.toPlainText())
+        self.complaint.setText(logs.clean(message))
         self.complaint.show()
 
     def _show(self, opened: Opened) -> None:

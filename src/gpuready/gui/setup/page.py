@@ -68,14 +68,16 @@ class SetupPage(QStackedWidget):
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._look_if_watched)
         self._timer.start(LOOK_EVERY_SECONDS * 1000)
-        if progress.is_saved():
-            self._resume()
+        self._is_first_visit = True
 
     def _build_waiting(self) -> QWidget:
         beneath = tr("The card, the driver, the Pythons and the CUDA libraries. Looking changes nothing.")
         return page(heading(tr("Looking at what is there"), beneath), working(None, self.ask_again))
 
     def restyle(self) -> None:
+        if self._is_first_visit and progress.is_saved():
+            self._resume()
+        self._is_first_visit = False
         self._show(self.view)
         self._look_if_idle()
 

@@ -16,10 +16,11 @@ from gpuready.gui import theme
 from gpuready.speed.wording import duration
 from gpuready.text import tr
 
-__all__ = ["Canvas", "hue", "pen", "pg", "time_ticks"]
+__all__ = ["Canvas", "Panel", "hue", "pen", "pg", "time_ticks"]
 
 # From Okabe and Ito's palette, for a light and a dark page. Each series also has a shape of its own.
 _HUES = {"blue": ("#0072b2", "#56b4e9"), "orange": ("#d55e00", "#e69f00"), "green": ("#00795a", "#2fc59a")}
+_AXIS_PLACES = {"left": (0, 0), "right": (0, 2), "bottom": (1, 1)}
 
 
 def hue(name: str) -> str:
@@ -36,15 +37,43 @@ def time_ticks(seconds: Sequence[float]) -> list[tuple[float, str]]:
     return [(power, duration(10.0**power)) for power in range(low, high + 1)]
 
 
+class Panel(pg.GraphicsLayout):  # type: ignore[misc]
+    """An area to draw in, and its axes. pyqtgraph's own also builds a menu, which takes longer than these."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setContentsMargins(1, 1, 1, 1)
+        self.setSpacing(0)
+        self.view = pg.ViewBox(enableMouse=False, enableMenu=False)
+        self.view.disableAutoRange()
+        self.addItem(self.view, 0, 1)
+        self._axes: dict[str, Any] = {}
+
+    def axis(self, side: str) -> Any:
+        if side not in self._axes:
+            colours = theme.colours()
+            axis = self._axes[side] = pg.AxisItem(
+                side, colours.line, colours.text, colours.muted, linkView=self.view
+            )
+            axis.enableAutoSIPrefix(False)
+            axis.setStyle(tickLength=0, tickTextOffset=6, maxTickLevel=0, hideOverlappingLabels=False)
+            self.addItem(axis, *_AXIS_PLACES[side])
+        return self._axes[side]
+
+    def show_grid(self, *sides: str) -> None:
+        for side in sides:
+            self.axis(side).setGrid(64)
+
+
 class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     """A title, a legend, and panels beneath them. It can be drawn again as results come in."""
 
     def __init__(self, title: str) -> None:
         super().__init__()
         self.title, self.example = title, False
-        self.panels: dict[str, Any] = {}
+        self.panels: dict[str, Panel] = {}
         self._series: dict[tuple[object, ...], Any] = {}
-        self._marks: list[tuple[Any, Any]] = []
+        self._marks: list[tuple[Panel, Any]] = []
         self.setAccessibleName(title)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
@@ -68,35 +97,26 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self._heading.setText(html.escape(mark + self.title), bold=True, size="10.5pt")
         self.setFixedHeight(height)
         for panel, item in self._marks:
-            panel.removeItem(item)
+            panel.view.removeItem(item)
         self._marks.clear()
 
-    def mark(self, panel: Any, item: Any) -> None:
+    def mark(self, panel: Panel, item: Any) -> None:
         """Anything but a series. It lasts until the next drawing."""
-        panel.addItem(item)
+        panel.view.addItem(item)
         self._marks.append((panel, item))
 
-    def panel(self, name: str, across: str, up: str) -> Any:
+    def panel(self, name: str, across: str, up: str) -> Panel:
         if name not in self.panels:
-            added = self.addPlot(row=len(self.panels) + 2, col=0, enableMenu=False)
-            added.setMouseEnabled(False, False)
-            added.hideButtons()
-            for side in ("left", "bottom", "right"):
-                axis = added.getAxis(side)
-                axis.setPen(theme.colours().line)
-                axis.setTickPen(theme.colours().muted)
-                axis.setTextPen(theme.colours().text)
-                axis.enableAutoSIPrefix(False)
-                axis.setStyle(tickLength=0, tickTextOffset=6, maxTickLevel=0, hideOverlappingLabels=False)
-            self.panels[name] = added
+            self.panels[name] = Panel()
+            self.addItem(self.panels[name], row=len(self.panels) + 1, col=0)
         panel = self.panels[name]
         for side, words in (("bottom", across), ("left", up)):
-            panel.getAxis(side).setLabel(html.escape(words), color=theme.colours().muted)
-            panel.getAxis(side).showLabel(bool(words))
+            panel.axis(side).setLabel(html.escape(words), color=theme.colours().muted)
+            panel.axis(side).showLabel(bool(words))
         return panel
 
     def series(
-        self, panel: Any, name: str, points: Sequence[tuple[float, float]], colour: str, **looks: Any
+        self, panel: Panel, name: str, points: Sequence[tuple[float, float]], colour: str, **looks: Any
     ) -> None:
         if points:
             style = {"symbolPen": pen(colour, 1.5), "symbolBrush": colour, "symbolSize": 8, "symbol": None}
@@ -105,7 +125,8 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             if (key := (panel, name, colour)) in self._series:
                 self._series[key].setData(list(xs), list(ys))
                 return
-            item = self._series[key] = panel.plot(list(xs), list(ys), antialias=True, **(style | looks))
+            item = self._series[key] = pg.PlotDataItem(list(xs), list(ys), antialias=True, **(style | looks))
+            panel.view.addItem(item)
             if name:
                 self.legend.addItem(item, html.escape(name) + "&nbsp;" * 3)
 

@@ -6,6 +6,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from gpuready.diagnosis.report import Report
+from gpuready.gui.pages import Later
 from gpuready.gui.session import Session
 from gpuready.gui.speed.runner import Runner
 from gpuready.gui.speed.views import plot_card, sweep_title
@@ -65,11 +66,14 @@ class _Card(Slot):
     def __init__(self, glance: Glance, open_page: Callable[[], None]) -> None:
         super().__init__()
         self._glance, self._open_page = glance, open_page
+        self._shown: object = None
         glance.changed.connect(self._rebuild)
         self._rebuild()
 
     def _rebuild(self) -> None:
-        self.hold(self._build())
+        if self._shown != (state := (self._glance.run, self._glance.runner.task)):
+            self._shown = state
+            self.hold(Later(self._build))
 
     def _build(self) -> QWidget:
         run, runner = self._glance.run, self._glance.runner

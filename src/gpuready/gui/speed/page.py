@@ -20,6 +20,7 @@ from gpuready.gui.speed import dialogs, views
 from gpuready.gui.speed.controls import HistoryBar, StartBar
 from gpuready.gui.speed.glance import Glance
 from gpuready.gui.speed.runner import Runner
+from gpuready.gui.tasks import Worker
 from gpuready.gui.widgets import (
     STRETCH,
     Folded,
@@ -53,6 +54,8 @@ class SpeedPage(Scroller):
         self.runner = Runner(session.environments, self)
         self._glance = Glance(session, self.runner, self)
         self._history = history.History({})
+        self.reader = Worker(self)  # a thousand runs take a second
+        self._needs_baseline: Run | None = None
         self._choice: tuple[Path | None, Path | None] = (None, None)
         self._complaint, self._demo, self._stale = "", "", True
         self._waiting_label: str | None = None
@@ -73,8 +76,10 @@ class SpeedPage(Scroller):
         self.setWidget(with_margins(self._layout))
         session.changed.connect(self._follow_session)
         session.about_to_change.connect(self.runner.stop)
-        self.history_bar.chosen.connect(lambda: self._show(*self.history_bar.choice()))
-        self.runner.started_or_stopped.connect(self.restyle)
+        self.reader.done.connect(self._on_read)
+        self.reader.failed.connect(self._complain)
+        self.history_bar.chosen.connect(self._on_chosen)
+        self.runner.started_or_stopped.connect(self._rebuild)
         self.runner.progressed.connect(self._draw_live)
         self.runner.finished.connect(self._on_finished)
         self.runner.failed.connect(self._on_failed)
@@ -107,7 +112,7 @@ class SpeedPage(Scroller):
     def open_file(self, path: Path | str) -> None:
         """Adds it to the history, and sets the run that was on show against it."""
         try:
-            self._keep(read_run(Path(path)), compare_with=self._choice[0])
+            self._show(history.save(read_run(Path(path))), self._choice[0])
         except InputError as error:
             self._complain(str(error))
 
@@ -116,17 +121,29 @@ class SpeedPage(Scroller):
 
     def stop(self) -> None:
         self.runner.stop()
+        self.reader.stop()
 
     def restyle(self) -> None:
-        """Nothing is drawn, or even imported, until the page is on screen."""
-        self._stale = True
-        if self.isVisible():
-            self._rebuild()
+        """Nothing is read or drawn until the page is on screen."""
+        self._stale = not self.isVisible()
+        if not self._stale:
+            read = history.example_history if self._demo else history.load_history
+            self.reader.start(lambda control, tell: read())
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         if self._stale:
-            self._rebuild()
+            self.restyle()
+
+    def _on_read(self, found: history.History) -> None:
+        self._history = found
+        if run := self._needs_baseline:
+            self._choice, self._needs_baseline = (self._choice[0], found.baseline_for(run)), None
+        self._rebuild()
+
+    def _on_chosen(self) -> None:
+        self._choice, self._complaint = self.history_bar.choice(), ""
+        self._rebuild()
 
     def _follow_session(self) -> None:
         if self._session.running and self.runner.task == "full":
@@ -145,20 +162,19 @@ class SpeedPage(Scroller):
 
     def _show(self, shown: Path | None, baseline: Path | None) -> None:
         self._choice, self._complaint, self._unsaved = (shown, baseline), "", None
+        self._needs_baseline = None
         self.restyle()
 
     def _complain(self, message: str) -> None:
         self._complaint = message
-        self.restyle()
-
-    def _keep(self, run: Run, compare_with: Path | None) -> None:
-        self._show(history.save(run), compare_with)
+        self._rebuild()
 
     def _on_finished(self, task: str, run: Run) -> None:
         if task == "short":
             return
         try:
-            self._keep(run, history.load_history().baseline_for(run))
+            self._show(history.save(run), None)
+            self._needs_baseline = run
         except InputError as error:
             self._unsaved = run
             self._complain(
@@ -189,8 +205,10 @@ class SpeedPage(Scroller):
             self._live.show_run(self.runner.progress.run)
 
     def _rebuild(self) -> None:
-        self._stale, self._live = False, None
-        self._history = history.example_history() if self._demo else history.load_history()
+        self._live = None
+        self._stale = self._stale or not self.isVisible()
+        if self._stale or self.reader.busy:
+            return
         self.history_bar.offer(self._history, *self._choice)
         self._choice = self.history_bar.choice()
         self.history_bar.setVisible(bool(self._history.runs) and not self.busy and not self._unsaved)

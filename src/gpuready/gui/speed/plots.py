@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from gpuready.gui import theme
-from gpuready.gui.speed.canvas import Canvas, hue, pen, pg, time_ticks
+from gpuready.gui.speed.canvas import Canvas, Panel, hue, pen, pg, time_ticks
 from gpuready.speed.comparison import Comparison
 from gpuready.speed.estimates import rate, steady_seconds
 from gpuready.speed.run import Device, Measurement, Run
@@ -36,15 +35,16 @@ def draw_sweep(canvas: Canvas, run: Run, before: Run | None = None, height: int 
             line = pen(hue(colour), dashed=faded)
             canvas.series(panel, name + suffix, points, hue(colour), pen=line, symbol=shape, symbolBrush=fill)
             drawn += sweep
+    yield
     sizes = sorted({each.size for each in drawn}) or [16, 4096]
     ticks = time_ticks([steady_seconds(each) for each in drawn] or [1e-5, 1e-2])
-    panel.getAxis("bottom").setTicks([[(math.log2(size), str(size)) for size in sizes]])
-    panel.getAxis("left").setTicks([ticks])
-    panel.getAxis("left").setWidth(76)
-    panel.showGrid(y=True, alpha=0.25)
+    panel.axis("bottom").setTicks([[(math.log2(size), str(size)) for size in sizes]])
+    panel.axis("left").setTicks([ticks])
+    panel.axis("left").setWidth(76)
+    panel.show_grid("left")
     margin = 0.08 * (len(ticks) - 1)  # or the outer labels are dropped
     across = (math.log2(sizes[0]) - 0.3, math.log2(sizes[-1]) + 0.3)
-    panel.setRange(xRange=across, yRange=(ticks[0][0] - margin, ticks[-1][0] + margin), padding=0)
+    panel.view.setRange(xRange=across, yRange=(ticks[0][0] - margin, ticks[-1][0] + margin), padding=0)
     if not before and (size := crossover(run)):
         _rule(canvas, panel, math.log2(size))
         on_left = math.log2(size) > sum(across) / 2
@@ -54,19 +54,18 @@ def draw_sweep(canvas: Canvas, run: Run, before: Run | None = None, height: int 
         canvas.mark(panel, note)
 
 
-def _rule(canvas: Canvas, panel: Any, at: float) -> None:
+def _rule(canvas: Canvas, panel: Panel, at: float) -> None:
     canvas.mark(panel, pg.InfiniteLine(at, pen=pen(theme.colours().muted, 1.2, dashed=True)))
 
 
-def _name_rows(canvas: Canvas, panel: Any, left: Sequence[str], right: Sequence[str] = ()) -> None:
+def _name_rows(canvas: Canvas, panel: Panel, left: Sequence[str], right: Sequence[str] = ()) -> None:
     """The first row is at the top, at 0, and the others are at -1, -2 and so on."""
     for side, names in (("left", left), ("right", right)):
-        panel.showAxis(side, bool(names))
         if names:
-            panel.getAxis(side).setTicks([[(-index, name) for index, name in enumerate(names)]])
-            panel.getAxis(side).setWidth(max(map(canvas.fontMetrics().horizontalAdvance, names)) + 14)
-    panel.setYRange(0.4 - len(left), 0.6, padding=0)
-    panel.showGrid(x=True, alpha=0.25)
+            panel.axis(side).setTicks([[(-index, name) for index, name in enumerate(names)]])
+            panel.axis(side).setWidth(max(map(canvas.fontMetrics().horizontalAdvance, names)) + 14)
+    panel.view.setYRange(0.4 - len(left), 0.6, padding=0)
+    panel.show_grid("bottom")
 
 
 def layer_workloads(run: Run) -> list[Measurement]:
@@ -90,8 +89,8 @@ def draw_layers(canvas: Canvas, run: Run) -> Iterator[None]:
     points = [(math.log10(seconds), row) for seconds, row in firsts]
     canvas.series(panel, tr("First call"), points, hue("grey"), pen=None, symbol="d", symbolBrush=None)
     ticks = time_ticks([*map(steady_seconds, rows), *(seconds for seconds, _ in firsts)])
-    panel.getAxis("bottom").setTicks([ticks])
-    panel.setXRange(ticks[0][0] - 0.15, ticks[-1][0] + 0.2, padding=0)
+    panel.axis("bottom").setTicks([ticks])
+    panel.view.setXRange(ticks[0][0] - 0.15, ticks[-1][0] + 0.2, padding=0)
     _name_rows(canvas, panel, [workload_title(each) for each in rows])
 
 
@@ -110,8 +109,8 @@ def draw_peaks(canvas: Canvas, run: Run) -> Iterator[None]:
     canvas.mark(panel, bars)
     canvas.legend.addItem(bars, tr("Our own kernels, with no framework"))
     _rule(canvas, panel, 100)
-    panel.getAxis("bottom").setTicks([[(share, str(share)) for share in range(0, 101, 25)]])
-    panel.setXRange(-2, max(100, *shares) + 8, padding=0)
+    panel.axis("bottom").setTicks([[(share, str(share)) for share in range(0, 101, 25)]])
+    panel.view.setXRange(-2, max(100, *shares) + 8, padding=0)
     _name_rows(canvas, panel, [kind_title(each.kind) for each in rows], list(map(rate_words, rows)))
 
 
@@ -136,10 +135,10 @@ def draw_changes(canvas: Canvas, comparison: Comparison) -> Iterator[None]:
     high = math.ceil(max([1, *(math.log2(ratio.high) for ratio, _ in ratios)]))
     step = (high - low) // 7 + 1
     powers = [power for power in range(low, high + 1) if power % step == 0]
-    panel.getAxis("bottom").setTicks(
+    panel.axis("bottom").setTicks(
         [[(each, f"{2**each}x" if each >= 0 else f"1/{2**-each}x") for each in powers]]
     )
-    panel.setXRange(low, high, padding=0.06)
+    panel.view.setXRange(low, high, padding=0.06)
     _name_rows(canvas, panel, [workload_title(row.workload) for row in rows], [row.verdict for row in rows])
 
 
@@ -180,11 +179,9 @@ def draw_trace(canvas: Canvas, run: Run) -> Iterator[None]:
     for index, (name, top) in enumerate(tops.items()):
         panel, is_last = canvas.panels[name], index == len(tops) - 1
         canvas.ci.layout.setRowStretchFactor(index + 2, 3 if name == "load" else 2)
-        panel.getAxis("left").setWidth(60)
-        panel.getAxis("left").setTicks(
-            [[(value, f"{value:.4g}") for value in (0, round(top / 2), round(top))]]
-        )
-        panel.getAxis("bottom").setStyle(showValues=is_last)
-        panel.showGrid(x=True, y=True, alpha=0.25)
+        panel.axis("left").setWidth(60)
+        panel.axis("left").setTicks([[(value, f"{value:.4g}") for value in (0, round(top / 2), round(top))]])
+        panel.axis("bottom").setStyle(showValues=is_last)
+        panel.show_grid("left", "bottom")
         end = max([10, *(each.at for each in run.trace)])
-        panel.setRange(xRange=(0, end * 1.02), yRange=(-0.1 * top, 1.14 * top), padding=0)
+        panel.view.setRange(xRange=(0, end * 1.02), yRange=(-0.1 * top, 1.14 * top), padding=0)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from gpuready.diagnosis.report import Finding
 from gpuready.gui.help_dialog import show_help
+from gpuready.gui.pages import Gradual, Later
 from gpuready.gui.speed.dialogs import save_as
 from gpuready.gui.turns import Turns
 from gpuready.gui.widgets import (
@@ -59,14 +59,10 @@ def trace_title() -> str:
     return tr("Load over time")
 
 
-class Plot(Slot):
-    """Drawn a piece at a time, once it is shown."""
-
+class Plot(Gradual):
     def __init__(self, title: str, draw: Draw, caption: str) -> None:
-        super().__init__()
+        super().__init__(self._draw(title, draw, caption))
         self.setMinimumHeight(_USUAL_HEIGHT)
-        self._turns = Turns(self)
-        self._drawing = self._draw(title, draw, caption)
 
     def _draw(self, title: str, draw: Draw, caption: str) -> Iterator[None]:
         self._canvas = new_canvas(title, self)
@@ -77,11 +73,8 @@ class Plot(Slot):
         self.setMinimumHeight(0)
         self.hold(self._canvas)
 
-    def showEvent(self, event: QShowEvent) -> None:
-        self._turns.start(self._drawing)
-
     def png(self) -> bytes:
-        self._turns.finish()
+        self.turns.finish()
         return self._canvas.png()
 
 
@@ -132,8 +125,10 @@ def run_view(run: Run, history: Iterable[Run]) -> list[Part]:
     sentence = job_sentence(run, history)
     parts: list[Part] = [Text(sentence, "strong")] if sentence else []
     # The plot's own caption says what "workload-too-small" would.
-    parts += [_finding_card(each) for each in findings_of(run) if each.code != "workload-too-small"]
-    if run.sweep("cpu") or run.sweep("gpu"):
+    parts += [
+        Later(partial(_finding_card, each)) for each in findings_of(run) if each.code != "workload-too-small"
+    ]
+    if has_sweep := bool(run.sweep("cpu") or run.sweep("gpu")):
         parts.append(
             plot_card(
                 sweep_title(), lambda each: plots.draw_sweep(each, run), caption=crossover_sentence(run)
@@ -150,10 +145,8 @@ def run_view(run: Run, history: Iterable[Run]) -> list[Part]:
     if run.kind == "watch":
         parts.append(trace())
     else:
-        numbers = (
-            table_card(result_rows(run)) if not any(run.sweep(each) for each in ("cpu", "gpu")) else None
-        )
-        parts.append(numbers or Folded(tr("All the numbers"), lambda: table_card(result_rows(run))))
+        numbers = partial(table_card, result_rows(run))
+        parts.append(Folded(tr("All the numbers"), numbers) if has_sweep else Later(numbers))
         parts += [Folded(tr("Load during the run"), trace)] if run.trace else []
     return [*parts, Folded(tr("The set-up"), lambda: facts_card(conditions(run)))]
 
@@ -185,7 +178,7 @@ def comparison_view(comparison: Comparison) -> list[Part]:
         )
     if comparison.differences:
         rows = [(each.title, each.before or "-", each.after or "-") for each in comparison.differences]
-        parts.append(table_card([(tr("What differed"), tr("Before"), tr("After")), *rows]))
+        parts.append(Later(partial(table_card, [(tr("What differed"), tr("Before"), tr("After")), *rows])))
     else:
         parts.append(Text(tr("Nothing that was recorded differs between the two set-ups."), "muted"))
     if any(run.sweep(device) for run in (before, after) for device in ("cpu", "gpu")):
