@@ -219,3 +219,12 @@ def test_progress_that_cannot_be_read_is_kept(user, page, in_sandbox, text, word
     setup.open_file(str(in_sandbox.home / "requirements.txt"))
     user.wait(lambda: "and the project's packages" in user.reads())
     assert (data_folder() / "setup.unreadable.json").read_text() == text
+
+
+def test_without_a_data_folder_the_plan_is_still_given_to_follow_by_hand(user, page, sandbox):
+    (sandbox.root / "data").write_text("a file in the folder's place")
+    ask(user, page(), "ONNX Runtime")
+    user.wait(lambda: "Use it" in user.reads())
+    assert "Steps to follow by hand" in user.reads() and "can't be written" in user.reads()
+    assert "-m venv" in user.reads()
+    assert user.buttons("Save…") and not any(map(user.buttons, ("Create it", "Install", "I've done this")))

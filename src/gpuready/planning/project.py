@@ -10,12 +10,7 @@ from packaging.utils import canonicalize_name
 
 from gpuready import tables
 from gpuready.errors import InputError
-from gpuready.planning.goal import (
-    TITLES,
-    Goal,
-    framework_of,
-    narrowed,
-)
+from gpuready.planning.goal import TITLES, Goal, framework_of, narrowed
 from gpuready.snapshot import OsName
 from gpuready.text import listed, tr
 from gpuready.versions import Version, parse, show

@@ -43,9 +43,13 @@ class State(NamedTuple):
     plan: Plan
     # None for another machine's plan or a dead end, which aren't saved.
     progress: Progress | None = None
+    # Why the progress could not be saved. The steps can then only be followed by hand.
+    unsaved: str = ""
 
     def is_automatic(self, step: StepId) -> bool:
         computer = self.plan.computer
+        if self.unsaved:
+            return False
         if step in ("restart", "wsl-restart"):
             return (
                 computer.is_here and not computer.wsl and not (computer.system and computer.system.container)
@@ -60,8 +64,11 @@ def begin(choice: Choice, computer: Computer) -> State:
     if not (computer.is_here and choice.release):
         return State(make_plan(choice, computer))
     started, plan = progress.brought_up_to_date(Progress(progress.FORMAT, choice), computer)
-    with _saving:
-        progress.save(started)
+    try:
+        with _saving:
+            progress.save(started)
+    except FixError as error:
+        return State(plan, unsaved=str(error))
     return State(plan, started)
 
 

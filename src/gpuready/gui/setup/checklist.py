@@ -12,12 +12,7 @@ from gpuready.fixes.fix import Fix
 from gpuready.gui.cards import link_button
 from gpuready.gui.diff import diff_view
 from gpuready.gui.keyboard import answers_escape
-from gpuready.gui.pages import (
-    heading,
-    notice,
-    status_line,
-    working,
-)
+from gpuready.gui.pages import heading, notice, status_line, working
 from gpuready.gui.widgets import (
     STRETCH,
     Folded,
@@ -75,6 +70,8 @@ def introduction(view: View, hands: Hands) -> list[Part]:
     done = sum(bool(each.done) for each in counted)
     if not plan.steps:
         mark, word = "fail", tr("A dead end")
+    elif view.state.unsaved:
+        mark, word = "note", tr("Steps to follow by hand")
     elif not view.state.progress:
         mark, word = "note", tr("A plan for another computer")
     elif done == len(counted):
@@ -92,6 +89,8 @@ def introduction(view: View, hands: Hands) -> list[Part]:
     versions = " · ".join(f"{name} {value}" for name, value in plan.facts[1:])
     beneath = "\n".join(filter(None, (plan.computer.describe(), versions)))
     parts: list[Part] = [heading(plan.headline, beneath, status_line(mark, word, "", *tools))]
+    if view.state.unsaved:
+        parts.append(notice("warn", view.state.unsaved))
     if view.message:
         parts.append(notice("note", view.message))
     if plan.choice.reason or plan.notes or plan.choice.alternatives:
