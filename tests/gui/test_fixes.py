@@ -40,7 +40,9 @@ def test_fix_preview_apply_verify_and_undo(user, sandbox, broken, qtbot):
     assert not sandbox.imports(broken)
     assert user.window.findChild(QDialog).height() <= user.window.height()
     qtbot.mouseClick(user.window.findChildren(OfferCard)[1], Qt.MouseButton.LeftButton)
+    apply = user.buttons("Apply the fix")[0].geometry()
     user.press("Apply the fix")
+    assert not user.buttons("Cancel")[0].geometry().intersects(apply)  # a double click must not cancel
     user.wait(lambda: bool(user.buttons("Done")))
     assert "Restart any program" in user.reads()
     assert (user.status("cudnn"), sandbox.imports(broken), (sandbox.home / ".bashrc").exists()) == (

@@ -1,6 +1,6 @@
 """Everything that GPU Ready has changed, and the way back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtGui import QHideEvent
@@ -11,13 +11,7 @@ from gpuready.fixes import journal, transactions
 from gpuready.fixes.changes import Context
 from gpuready.fixes.journal import Entry, Unreadable
 from gpuready.gui.diff import diff_view
-from gpuready.gui.pages import (
-    Scroller,
-    heading,
-    notice,
-    page,
-    working,
-)
+from gpuready.gui.pages import Later, Scroller, heading, notice, page, working
 from gpuready.gui.session import Session
 from gpuready.gui.tasks import Worker
 from gpuready.gui.widgets import (
@@ -31,7 +25,6 @@ from gpuready.gui.widgets import (
     label,
     panel,
     picture,
-    row,
 )
 from gpuready.text import tr
 
@@ -72,16 +65,14 @@ class ChangesPage(Scroller):
             ),
             None,
         )
-        parts += [self._card(each, each is latest and not busy) for each in found[:_SHOWN_AT_ONCE]]
+
+        def cards(entries: Sequence[Entry | Unreadable]) -> QWidget:
+            built = (Later(partial(self._card, each, each is latest and not busy)) for each in entries)
+            return panel("", column(*built, spacing=14), 0, 0)
+
+        parts.append(cards(found[:_SHOWN_AT_ONCE]))
         if older := found[_SHOWN_AT_ONCE:]:
-            parts.append(
-                Folded(
-                    tr("Older changes"),
-                    lambda: panel(
-                        "", column(*(self._card(each, each is latest and not busy) for each in older)), 0, 0
-                    ),
-                )
-            )
+            parts.append(Folded(tr("Older changes"), partial(cards, older)))
         self.show_page(page(*parts))
 
     def _card(self, entry: Entry | Unreadable, can_act: bool) -> QWidget:
@@ -104,7 +95,7 @@ class ChangesPage(Scroller):
         if can_act and self._refused:
             actions.insert(0, button(tr("Leave it as it is"), partial(self._run, transactions.keep, entry)))
         mark = "warn" if entry.unfinished else "pass" if entry.state == "applied" else "skipped"
-        about = row(
+        about = beside(
             label(journal.state_word(entry.state), "strong"),
             Text(f"{journal.local_time(entry)} · {entry.python}", "muted"),
         )

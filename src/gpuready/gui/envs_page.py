@@ -8,15 +8,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from gpuready.control import Control
 from gpuready.gui import theme
-from gpuready.gui.pages import (
-    Scroller,
-    cancel_button,
-    heading,
-    notice,
-    offer,
-    progress_bar,
-    with_margins,
-)
+from gpuready.gui.pages import Scroller, cancel_button, heading, notice, offer, progress_bar, with_margins
 from gpuready.gui.python_list import PythonList, Row
 from gpuready.gui.session import Session
 from gpuready.gui.tasks import Worker

@@ -6,14 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QTextCursor
-from PySide6.QtWidgets import (
-    QButtonGroup,
-    QDialog,
-    QFileDialog,
-    QLayout,
-    QPlainTextEdit,
-    QWidget,
-)
+from PySide6.QtWidgets import QButtonGroup, QDialog, QFileDialog, QLayout, QPlainTextEdit, QWidget
 
 from gpuready.checking import check
 from gpuready.control import Control
@@ -28,13 +21,7 @@ from gpuready.fixes.journal import Entry
 from gpuready.fixes.offers import Offers, Planner, discard_unused, is_cleared
 from gpuready.gui.keyboard import move_focus
 from gpuready.gui.offer_card import OfferCard
-from gpuready.gui.pages import (
-    Scroller,
-    heading,
-    page,
-    progress_bar,
-    status_line,
-)
+from gpuready.gui.pages import Scroller, heading, page, progress_bar, status_line
 from gpuready.gui.session import Session
 from gpuready.gui.tasks import Work, Worker
 from gpuready.gui.widgets import (
@@ -89,9 +76,10 @@ class FixDialog(QDialog):
         else:
             self._plan(None)
 
-    def _show(self, parts: list[Part], *buttons: QWidget) -> None:
+    def _show(self, parts: list[Part], *buttons: QWidget, on_left: bool = False) -> None:
         self._scroller.show_page(page(*parts))
-        self._footer.hold(panel("footer", row(STRETCH, *buttons), 36, 12))
+        layout = row(*buttons, STRETCH) if on_left else row(STRETCH, *buttons)
+        self._footer.hold(panel("footer", layout, 36, 12))
         buttons[-1].setFocus()
 
     def _work(
@@ -111,7 +99,8 @@ class FixDialog(QDialog):
             self._activity,
             self._output,
         ]
-        self._show(parts, button(tr("Cancel"), self.reject))
+        # Away from Apply, which comes just before or after it, and would take a click meant for this.
+        self._show(parts, button(tr("Cancel"), self.reject), on_left=True)
         self._output.setVisible(with_output)
         self._then = then
         self._session.about_to_change.emit()

@@ -9,14 +9,7 @@ from PySide6.QtWidgets import QBoxLayout, QFileDialog, QLayout, QWidget
 
 from gpuready.gui.cards import finding_card, mark_of
 from gpuready.gui.library_tree import LibraryTree
-from gpuready.gui.pages import (
-    Scroller,
-    heading,
-    notice,
-    page,
-    status_line,
-    working,
-)
+from gpuready.gui.pages import Scroller, heading, notice, page, status_line, working
 from gpuready.gui.session import Session
 from gpuready.gui.tasks import Worker
 from gpuready.gui.turns import Turns

@@ -8,9 +8,7 @@ from PySide6.QtWidgets import QButtonGroup, QPushButton
 
 from gpuready import __version__, tables
 from gpuready.gui import theme
-from gpuready.gui.pages import (
-    Scroller,
-)
+from gpuready.gui.pages import Scroller
 from gpuready.gui.widgets import STRETCH, column, label, panel, picture, restyle, row
 from gpuready.text import tr
 

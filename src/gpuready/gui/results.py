@@ -12,13 +12,7 @@ from gpuready.diagnosis.report import Report
 from gpuready.diagnosis.step_names import STEP_IDS, StepId, step_title
 from gpuready.diagnosis.wording import status_word
 from gpuready.gui.cards import copies_card, differences_card, finding_card, has_something_to_press, mark_of
-from gpuready.gui.pages import (
-    Later,
-    heading,
-    offer,
-    page,
-    status_line,
-)
+from gpuready.gui.pages import Later, heading, offer, page, status_line
 from gpuready.gui.session import Session
 from gpuready.gui.widgets import (
     STRETCH,

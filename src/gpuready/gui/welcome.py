@@ -10,12 +10,7 @@ from PySide6.QtWidgets import QButtonGroup, QFileDialog, QWidget
 
 from gpuready.control import Control
 from gpuready.frameworks import FRAMEWORKS
-from gpuready.gui.pages import (
-    Scroller,
-    heading,
-    offer,
-    with_margins,
-)
+from gpuready.gui.pages import Scroller, heading, offer, with_margins
 from gpuready.gui.python_list import PythonList
 from gpuready.gui.tasks import Worker
 from gpuready.gui.widgets import STRETCH, button, column, label, row
@@ -160,6 +155,8 @@ class WelcomePage(Scroller):
         self.setFocusProxy(self.pythons if found else self._set_up)
         self.pythons.setVisible(bool(found))
         self._fill(listing)
+        if new and self.isVisible():  # so that Enter starts the check, and doesn't browse again
+            self.pythons.setFocus()
 
     def complain(self, message: str) -> None:
         self.complaint.setText(printable(message))

@@ -20,9 +20,7 @@ from gpuready.gui.fix_dialog import FixDialog
 from gpuready.gui.footer import Footer
 from gpuready.gui.frame import SMALLEST
 from gpuready.gui.keyboard import move_focus, press_escape_button
-from gpuready.gui.pages import (
-    Scroller,
-)
+from gpuready.gui.pages import Scroller
 from gpuready.gui.rail import Rail
 from gpuready.gui.session import Session
 from gpuready.gui.tools import list_tools

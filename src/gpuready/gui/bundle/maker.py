@@ -18,12 +18,7 @@ from gpuready.bundle.privacy.identity import this_computer, words_to_hide
 from gpuready.control import Control
 from gpuready.errors import InputError
 from gpuready.gui.bundle.preview import Preview
-from gpuready.gui.pages import (
-    heading,
-    notice,
-    offer,
-    working,
-)
+from gpuready.gui.pages import heading, notice, offer, working
 from gpuready.gui.session import Session
 from gpuready.gui.tasks import Worker
 from gpuready.gui.widgets import STRETCH, Slot, Text, button, column, copy_button, label, panel, row

@@ -10,9 +10,7 @@ from gpuready.bundle.wording import fix_text, origin_line, python_line, speed_co
 from gpuready.diagnosis.report import Difference
 from gpuready.gui.bundle.viewer import FileViewer, TextView
 from gpuready.gui.cards import differences_card
-from gpuready.gui.pages import (
-    heading,
-)
+from gpuready.gui.pages import heading
 from gpuready.gui.speed import views
 from gpuready.gui.widgets import Folded, Part, Text, beside, column, facts_card, label, panel, picture
 from gpuready.speed.comparison import Comparison

@@ -10,13 +10,7 @@ from gpuready.bundle.opening import Opened, open_bundle
 from gpuready.control import Control
 from gpuready.gui.bundle import opened as views
 from gpuready.gui.bundle.maker import Maker
-from gpuready.gui.pages import (
-    Scroller,
-    notice,
-    status_line,
-    with_margins,
-    working,
-)
+from gpuready.gui.pages import Scroller, notice, status_line, with_margins, working
 from gpuready.gui.session import Session
 from gpuready.gui.tasks import Worker
 from gpuready.gui.widgets import STRETCH, Part, Slot, button, column, label, panel, row

@@ -8,10 +8,7 @@ from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QPlainTextEdit, QPushButton, QWidget
 
 from gpuready.gui import theme
-from gpuready.gui.pages import (
-    Scroller,
-    with_margins,
-)
+from gpuready.gui.pages import Scroller, with_margins
 from gpuready.gui.setup import checklist
 from gpuready.gui.setup.checklist import Hands, View
 from gpuready.gui.widgets import STRETCH, column, panel

@@ -5,21 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QTimer
-from PySide6.QtWidgets import (
-    QFileDialog,
-    QStackedWidget,
-    QWidget,
-)
+from PySide6.QtWidgets import QFileDialog, QStackedWidget, QWidget
 
 from gpuready.control import Control
 from gpuready.errors import InputError
 from gpuready.fixes.fix import Fix
-from gpuready.gui.pages import (
-    Scroller,
-    heading,
-    page,
-    working,
-)
+from gpuready.gui.pages import Scroller, heading, page, working
 from gpuready.gui.session import Session
 from gpuready.gui.setup import checklist
 from gpuready.gui.setup.card_list import CardList

@@ -15,11 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from gpuready.gui.pages import (
-    heading,
-    status_line,
-    with_margins,
-)
+from gpuready.gui.pages import heading, status_line, with_margins
 from gpuready.gui.widgets import STRETCH, Folded, button, column, label, panel
 from gpuready.planning.computer import described
 from gpuready.planning.goal import TITLES

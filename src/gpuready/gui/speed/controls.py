@@ -6,11 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from gpuready.gui.pages import (
-    cancel_button,
-    progress_bar,
-    progress_row,
-)
+from gpuready.gui.pages import cancel_button, progress_bar, progress_row
 from gpuready.gui.speed.runner import Runner
 from gpuready.gui.widgets import button, column, label, panel, row
 from gpuready.speed.history import History

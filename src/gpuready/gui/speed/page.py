@@ -8,30 +8,14 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from gpuready.errors import InputError
-from gpuready.gui.pages import (
-    Scroller,
-    heading,
-    notice,
-    status_line,
-    with_margins,
-)
+from gpuready.gui.pages import Scroller, heading, notice, status_line, with_margins
 from gpuready.gui.session import Session
 from gpuready.gui.speed import dialogs, views
 from gpuready.gui.speed.controls import HistoryBar, StartBar
 from gpuready.gui.speed.glance import Glance
 from gpuready.gui.speed.runner import Runner
 from gpuready.gui.tasks import Worker
-from gpuready.gui.widgets import (
-    STRETCH,
-    Folded,
-    Part,
-    Slot,
-    Text,
-    button,
-    column,
-    panel,
-    row,
-)
+from gpuready.gui.widgets import STRETCH, Folded, Part, Slot, Text, button, column, panel, row
 from gpuready.probes.collect import Request
 from gpuready.speed import history
 from gpuready.speed.comparison import compare

@@ -185,3 +185,4 @@ def draw_trace(canvas: Canvas, run: Run) -> Iterator[None]:
         panel.show_grid("left", "bottom")
         end = max([10, *(each.at for each in run.trace)])
         panel.view.setRange(xRange=(0, end * 1.02), yRange=(-0.1 * top, 1.14 * top), padding=0)
+        yield
