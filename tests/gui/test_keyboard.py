@@ -5,6 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QApplication
 
+from gpuready.gui.results_view import ResultsView
 from tests.gui.looks import words
 
 Key, CTRL, ALT = Qt.Key, Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.AltModifier
@@ -64,7 +65,7 @@ def test_enter_walks_to_the_summary_and_presses_nothing_there(user, window, hit)
         visited.append(window.current)
         hit(Key.Key_Return)
     assert visited == ["driver", "toolkit", "cudnn", "framework", "compute", "summary", "summary"]
-    assert (QApplication.focusWidget(), window.session.report) == (window.scroller, report)
+    assert (QApplication.focusWidget(), window.session.report) == (window.findChild(ResultsView), report)
     hit(Key.Key_Left, ALT)
     assert window.current == "compute"
     hit(Key.Key_F5)

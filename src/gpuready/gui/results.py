@@ -1,6 +1,5 @@
 """The pages of the five steps, and the summary. Each is built afresh from the session."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -115,7 +114,7 @@ def step_page(session: Session, step_id: StepId) -> QWidget:
     return page(*parts, Text(tr("Checked {subject}", subject=report.subject), "small"))
 
 
-def summary_page(session: Session, show_examples: Callable[[], None], speed: QWidget | None) -> QWidget:
+def summary_page(session: Session, speed: QWidget | None) -> QWidget:
     report = session.finished_report
     if not report and session.running:
         beneath = tr("Each step's result is ready to read as soon as it appears on the left.")
@@ -157,17 +156,18 @@ def summary_page(session: Session, show_examples: Callable[[], None], speed: QWi
         ]
     parts += [speed] if speed else []
     parts += group(tr("Also worth knowing"), is_error=False)
-    return page(*parts, *([] if session.bundle else _ways_on(session, report, show_examples)))
+    return page(*parts, *([] if session.bundle else _ways_on(session, report)))
 
 
-def _ways_on(session: Session, report: Report, show_examples: Callable[[], None]) -> list[Part]:
+def _ways_on(session: Session, report: Report) -> list[Part]:
     parts: list[Part] = []
     if (request := session.request) and (others := unchecked_frameworks(report.snapshot)):
         together = replace(request, framework="all")
         check = button(tr("Check them all together"), lambda: session.check_wanted.emit(together))
         parts.append(offer(tr("This Python also has {others}.", others=listed(others)), check))
     if _has_no_gpu(report):
-        parts.append(row(button(tr("See an example with a GPU"), show_examples), STRETCH))
+        see = button(tr("See an example with a GPU"), lambda: session.page_wanted.emit("examples"))
+        parts.append(row(see, STRETCH))
     elif report.verdict != "ready" and not session.demo:
         ask = button(
             tr("Still stuck? Make a support bundle"), lambda: session.page_wanted.emit("bundle"), "quiet"

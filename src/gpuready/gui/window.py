@@ -20,8 +20,8 @@ from gpuready.gui.fix_dialog import FixDialog
 from gpuready.gui.footer import Footer
 from gpuready.gui.frame import SMALLEST
 from gpuready.gui.keyboard import move_focus, press_escape_button
-from gpuready.gui.pages import Scroller
 from gpuready.gui.rail import Rail
+from gpuready.gui.results_view import ResultsView
 from gpuready.gui.session import Session
 from gpuready.gui.tools import list_tools
 from gpuready.gui.turns import Turns
@@ -57,7 +57,6 @@ class MainWindow(QWidget):
         self.setMinimumSize(*SMALLEST)
         self.resize(1080, 680)
         self.current = "welcome"
-        self._shown: object = None
         self.session = Session(environments, self)
         self.welcome = WelcomePage(environments)
         self.tools = list_tools()
@@ -70,10 +69,10 @@ class MainWindow(QWidget):
         self.rail = Rail(
             titles, {name: each.title for name, each in self.tools.items()} | {"examples": tr("Examples")}
         )
-        self.scroller = Scroller(tr("Results"))
+        self._results = ResultsView(self.session, lambda: self.speed.summary_card())
         self._stack = QStackedWidget()
         self._stack.addWidget(self.welcome)
-        self._stack.addWidget(self.scroller)
+        self._stack.addWidget(self._results)
         self.banner = ExampleBanner(self.show_demo, self._close_example)
         self.bundle_banner = BundleBanner(self.session, self._start_over)
         self.footer = Footer(self.session, self.welcome)
@@ -225,7 +224,7 @@ class MainWindow(QWidget):
 
     def restyle(self) -> None:
         theme.dress(self.window())
-        self._shown = None  # the icons on the page have the old colours
+        self._results.forget()  # the icons on the page have the old colours
         if self.current in self.tools:  # the others are drawn again on their next visit
             self.tool(self.current).restyle()
         self.refresh()
@@ -255,39 +254,13 @@ class MainWindow(QWidget):
         self.rail.mark(self.current)
 
     def _refresh_page(self) -> None:
-        session = self.session
-        if self.current not in PAGES[1:]:
-            self._stack.setCurrentWidget(
-                self.tool(self.current) if self.current in self.tools else self.welcome
-            )
-            return
-        step = next((each for each in STEP_IDS if each == self.current), None)
-        # A page that is being read stays as it is, scrolled and unfolded, while later steps come in.
-        if step and session.report:
-            findings = [each for each in session.report.findings if each.step == step]
-            content: object = (
-                session.step(step),
-                findings,
-                session.report.subject,
-                results.step_state(session, step),
-                session.can_fix,
-                bool(session.bundle),
-            )
+        if self.current == "welcome":
+            self._stack.setCurrentWidget(self.welcome)
+        elif self.current in self.tools:
+            self._stack.setCurrentWidget(self.tool(self.current))
         else:
-            content = (session.finished_report, session.running, session.open_step, session.bundle)
-        if self._shown != (self.current, content):
-            self._shown = (self.current, content)
-            page = (
-                results.step_page(session, step)
-                if step
-                else results.summary_page(
-                    session,
-                    lambda: self.go_to("examples"),
-                    None if session.bundle else self.speed.summary_card(lambda: self.go_to("speed")),
-                )
-            )
-            self.scroller.show_page(page)
-        self._stack.setCurrentWidget(self.scroller)
+            self._results.refresh(self.current)
+            self._stack.setCurrentWidget(self._results)
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         """Qt also calls this when the focused control goes away. The next one could be Undo."""

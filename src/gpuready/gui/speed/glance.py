@@ -1,7 +1,5 @@
 """The short run whose plot the Summary page shows."""
 
-from collections.abc import Callable
-
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
@@ -31,7 +29,7 @@ class Glance(QObject):
         runner.finished.connect(self._on_finished)
         runner.started_or_stopped.connect(self.changed)
 
-    def card(self, open_page: Callable[[], None]) -> QWidget | None:
+    def card(self) -> QWidget | None:
         """None where there is no working framework to measure."""
         report, request = self.session.finished_report, self.session.request
         tested = report.snapshot.run if report else None
@@ -39,11 +37,11 @@ class Glance(QObject):
             return None
         if self.session.demo:
             self.run = _example_for(report)
-            return _Card(self, open_page) if self.run else None
+            return _Card(self) if self.run else None
         if request and report is not self._report and not self.runner.task:
             self._report, self.run = report, None
             self.runner.measure(request, short=True)
-        return _Card(self, open_page)
+        return _Card(self)
 
     def _forget_if_stale(self) -> None:
         if not self._report or self.session.finished_report is not self._report:
@@ -63,9 +61,9 @@ def _example_for(report: Report) -> Run | None:
 
 
 class _Card(Slot):
-    def __init__(self, glance: Glance, open_page: Callable[[], None]) -> None:
+    def __init__(self, glance: Glance) -> None:
         super().__init__()
-        self._glance, self._open_page = glance, open_page
+        self._glance = glance
         self._shown: object = None
         glance.changed.connect(self._rebuild)
         self._rebuild()
@@ -77,7 +75,7 @@ class _Card(Slot):
 
     def _build(self) -> QWidget:
         run, runner = self._glance.run, self._glance.runner
-        more = button(tr("Full speed check"), self._open_page, "quiet")
+        more = button(tr("Full speed check"), lambda: self._glance.session.page_wanted.emit("speed"), "quiet")
         if run and run.sweep("cpu"):
             from gpuready.gui.speed.plots import draw_sweep
 

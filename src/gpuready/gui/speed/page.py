@@ -100,8 +100,8 @@ class SpeedPage(Scroller):
         except InputError as error:
             self._complain(str(error))
 
-    def summary_card(self, open_page: Callable[[], None]) -> QWidget | None:
-        return self._glance.card(open_page)
+    def summary_card(self) -> QWidget | None:
+        return self._glance.card()
 
     def stop(self) -> None:
         self.runner.stop()

@@ -1,0 +1,47 @@
+"""Shows a step's page or the summary, and builds it again only when what it says has changed."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QWidget
+
+from gpuready.diagnosis.step_names import STEP_IDS, StepId
+from gpuready.gui import results
+from gpuready.gui.pages import Scroller
+from gpuready.gui.session import Session
+from gpuready.text import tr
+
+
+class ResultsView(Scroller):
+    """A page that is being read stays as it is, scrolled and unfolded, while later steps come in."""
+
+    def __init__(self, session: Session, speed_card: Callable[[], QWidget | None]) -> None:
+        super().__init__(tr("Results"))
+        self._session, self._speed_card = session, speed_card
+        self._shown: object = None
+
+    def forget(self) -> None:
+        self._shown = None
+
+    def refresh(self, name: str) -> None:
+        session = self._session
+        step = next((each for each in STEP_IDS if each == name), None)
+        if self._shown == (wanted := (step, self._content(step))):
+            return
+        self._shown = wanted
+        if step:
+            self.show_page(results.step_page(session, step))
+        else:
+            self.show_page(results.summary_page(session, None if session.bundle else self._speed_card()))
+
+    def _content(self, step: StepId | None) -> object:
+        session, report = self._session, self._session.report
+        if not (step and report):
+            return session.finished_report, session.running, session.open_step, session.bundle
+        return (
+            session.step(step),
+            [each for each in report.findings if each.step == step],
+            report.subject,
+            results.step_state(session, step),
+            session.can_fix,
+            bool(session.bundle),
+        )
