@@ -11,7 +11,7 @@ from pathlib import Path
 from gpuready.control import Control
 from gpuready.explain.answering import explain
 from gpuready.explain.reading import Reading
-from gpuready.logs import clean
+from gpuready.logs import from_text
 
 HARMLESS = {"harmless-message", "version-numbers-differ", "task-manager-graph"}
 
@@ -21,7 +21,7 @@ def measure(cases: Path) -> None:
     total: Counter[str] = Counter()
     for line in filter(str.strip, cases.read_text(encoding="utf-8").split("\n")):
         case = json.loads(line)
-        result = explain(Reading(clean(case["log"]), Control()))
+        result = explain(Reading(from_text(case["log"]), Control()))
         codes = [each.code for each in result.answers]
         measure, places = (
             ("decidable, first", 1) if case["decidable_from_log"] else ("others, first three", 3)

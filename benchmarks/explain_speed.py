@@ -1,10 +1,20 @@
-"""How the time to explain a log grows with its size: python benchmarks/explain_speed.py [MEGABYTES]
+"""What a large log costs to explain: python benchmarks/explain_speed.py [MEGABYTES [KIND...]]
 
-Each kind of log is read at a quarter of the size and at the whole, with the cause at its end.
+Each kind of log is read from a file in a new process, with the cause at its end. The memory is what that adds
+to the peak of a process that has explained one line. Linux only.
 """
 
+import json
+import random
 import sys
+import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from itertools import count
+from multiprocessing import get_context
+from pathlib import Path
+
+from watched import peak_megabytes
 
 from gpuready import logs
 from gpuready.control import Control
@@ -12,8 +22,15 @@ from gpuready.explain.answering import explain
 from gpuready.explain.reading import Reading
 
 CAUSE = "\nOMP: Error #15: Initializing libiomp5md.dll\n"
+STEP = "2026-01-05 10:14:02 INFO epoch 3 step {0} loss=0.{0} lr=3e-4 device=cuda:0\n"
 KINDS = {
-    "training log": "2026-01-05 10:14:02 INFO epoch 3 step {0} loss=0.{0} lr=3e-4 device=cuda:0\n",
+    "training log": STEP,
+    "UTF-16": STEP,
+    "notebook": STEP,
+    "GBK": "第 {0} 步 找不到指定的文件\nstep {0}\n",
+    "CJK and emoji": "第 {0} 步 🚀 損失は下がっています\n",
+    "progress bars": "\r\x1b[32m {0}it |████▌     | [00:12<00:15, 3.61it/s]\x1b[0m",
+    "random": "{1}\n",
     "one line": "step {0} loss 0.{0} ",
     "tracebacks": 'Traceback (most recent call last):\n  File "/e/site-packages/a.py", line {0}\nError: x\n',
     "begun phrases": "NVIDIA-SMI Could not find Loaded runtime CuDNN library: {0} ",
@@ -24,15 +41,30 @@ KINDS = {
 }
 
 
-def seconds(pattern: str, size: int) -> float:
-    data = "".join(map(pattern.format, range(size // len(pattern))))[:size].encode() + CAUSE.encode()
-    start = time.process_time()
-    result = explain(Reading(logs.clean(logs.decode(data, "log")), Control()))
+def write(kind: str, size: int, path: Path) -> None:
+    noise = random.Random(0)
+    start, end = '{"cells": [{"outputs": [{"text": [', json.dumps(CAUSE) + "]}]}]}"
+    with path.open("w", encoding=kind if kind in ("UTF-16", "GBK") else "utf-8", newline="") as file:
+        file.write(start if kind == "notebook" else "")
+        for first in count(0, 200):
+            if file.tell() > size - 2**16:
+                break
+            lines = (KINDS[kind].format(n, noise.randbytes(30).hex()) for n in range(first, first + 200))
+            file.writelines((json.dumps(line) + ",\n" for line in lines) if kind == "notebook" else lines)
+        file.write(end if kind == "notebook" else CAUSE)
+
+
+def measure(path: Path) -> str:
+    explain(Reading(logs.from_text(CAUSE), Control()))
+    start, before = time.process_time(), peak_megabytes()
+    result = explain(Reading(logs.from_file(path), Control()))
     assert result.answers[0].code == "openmp-duplicate"
-    return time.process_time() - start
+    return f"{time.process_time() - start:5.1f} s {peak_megabytes() - before:5.1f} MB"
 
 
 if __name__ == "__main__":
     size = int(float(sys.argv[1] if sys.argv[1:] else 20) * 2**20)
-    for name, pattern in KINDS.items():
-        print(f"{name:<14} {seconds(pattern, size // 4):5.1f} s {seconds(pattern, size):5.1f} s", flush=True)
+    for kind in sys.argv[2:] or KINDS:
+        with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as child:
+            write(kind, size, log := Path(folder, "log"))
+            print(f"{kind:<14} {child.submit(measure, log).result()}", flush=True)

@@ -13,7 +13,7 @@ RUSSIAN = "ImportError: DLL load failed: Не найден указанный м
 
 
 def read(data, **options):
-    return logs.read_stream(io.BytesIO(data), "log.txt", **options)
+    return "".join(logs.from_stream(io.BytesIO(data), "log.txt", **options)())
 
 
 @pytest.mark.parametrize("text", [GERMAN, CHINESE, "x\n"])

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 from gpuready.control import Control
 from gpuready.explain.answering import explain
+from gpuready.explain.flat import FlatLog
+from gpuready.explain.packed import PackedText
 from gpuready.explain.reading import Reading
-from gpuready.logs import clean
+from gpuready.logs import from_text
 
 
 class Sample(NamedTuple):
@@ -24,7 +26,11 @@ SAMPLES = {
 
 
 def explained(text, *machine, **options):
-    return explain(Reading(clean(text), Control()), *machine, **options)
+    return explain(Reading(from_text(text), Control()), *machine, **options)
+
+
+def flat_log(text):
+    return FlatLog(PackedText([text], Control()), Control())
 
 
 def codes(result):

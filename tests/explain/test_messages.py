@@ -13,13 +13,13 @@ from gpuready.explain import advice
 from gpuready.explain.causes import CAUSES
 from gpuready.explain.clues import Clue, Kind
 from gpuready.explain.families import READERS
-from gpuready.explain.flat import FlatLog
 from gpuready.explain.mentions import Mentions
 from gpuready.explain.phrases import Phrases, spellings
 from gpuready.explain.reading import Reading
+from gpuready.logs import from_text
 from gpuready.text import RESOURCES
 from tests.diagnosis.test_catalogue import UNSAFE
-from tests.explain.samples import SAMPLES, codes, explained
+from tests.explain.samples import SAMPLES, codes, explained, flat_log
 from tests.sandbox import valid
 
 
@@ -183,7 +183,7 @@ def test_every_spelling_of_every_phrase_finds_its_own_words():
     for phrase in phrases:
         for spelling in spellings(phrase):
             text = re.sub(r'\{\w+\}|…|"', lambda found: values.get(found[0], "7"), spelling)
-            assert phrase in finder.find(FlatLog(text, Control()), Control()), spelling
+            assert phrase in finder.find(flat_log(text), Control()), spelling
 
 
 @pytest.mark.parametrize("phrase", ["{name} first", "ab", "one … two … three", "<one|a < b>"])
@@ -196,12 +196,4 @@ def test_reading_can_be_cancelled():
     control = Control()
     control.cancel()
     with pytest.raises(Cancelled):
-        Reading("some text", control)
-
-
-def test_any_part_of_the_flat_text_can_be_had_in_its_own_case():
-    log = FlatLog("".join(f"Line {n}: Could Not Load É\n" for n in range(900)), Control())
-    whole = log.cased(0, len(log.lower))
-    assert whole.startswith(b"Line0:CouldNot")
-    assert whole.lower() == log.lower
-    assert all(log.cased(at, at + 300) == whole[at : at + 300] for at in range(0, len(whole) + 1, 97))
+        Reading(from_text("some text"), control)

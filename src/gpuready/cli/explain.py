@@ -62,19 +62,19 @@ def run(arguments: Namespace, environments: Environments) -> int:
     return EXIT_STATUS[result.outcome]
 
 
-def _read(source: str, codes: list[str]) -> str:
+def _read(source: str, codes: list[str]) -> logs.Log:
     if source == "-":
         if not sys.stdin:
             raise InputError(tr("There is no text to explain."))
         if sys.stdin.isatty():
             keys = tr("Ctrl+Z and Enter") if WINDOWS else "Ctrl+D"
             print(tr("Paste the error, then press {keys} on an empty line.", keys=keys), file=sys.stderr)
-        return logs.read_stream(sys.stdin.buffer, tr("The input"))
+        return logs.from_stream(sys.stdin.buffer, tr("The input"))
     if re.fullmatch(r"[\w-]+", source) and not os.path.lexists(source):
         close = difflib.get_close_matches(source.lower(), codes, 1)
         hint = " " + tr("Did you mean {code}?", code=close[0]) if close else ""
         raise InputError(tr("{name} is neither a file nor a finding's code.", name=source) + hint)
-    return logs.read(Path(source))
+    return logs.from_file(Path(source))
 
 
 def _with_this_computer(

@@ -8,7 +8,8 @@ from itertools import chain
 
 from gpuready import tables
 from gpuready.binaries.names import cuda_in_name
-from gpuready.explain.flat import FlatLog, squeeze
+from gpuready.explain.flat import FlatLog
+from gpuready.explain.layout import flat_words
 from gpuready.explain.phrases import Hit
 from gpuready.versions import Version, cudnn_from_number, parse
 
@@ -68,6 +69,9 @@ _STORE = "PythonSoftwareFoundation.Python"
 _PACKAGES = "</site-packages/|/dist-packages/>{name}"
 _PROGRAM = "<python.exe|/bin/python>"
 _OTHER_MAKE = "<Radeon RX|Radeon Pro|ZLUDA|+rocm|Intel Arc|Intel(R) Arc|amdgpu>"
+_NVIDIA_DEVICE = "NVIDIA Corporation"
+_SECURE_BOOT = "<Secure Boot enabled|not signed with a trusted key>"
+_WHERE = "where {file}"
 _GPU_IN_USE = (
     "<Created device|Created TensorFlow device|Creating TensorFlow device> … device:GPU:",
     "<PhysicalDevice(name='/physical_device:GPU:|CudaDevice(id=|GPU available: True (cuda), used: True>",
@@ -80,6 +84,7 @@ PHRASES = (
     *(_WSL, _CONTAINER, _TENSORFLOW, _TENSORFLOW_SAID, _TENSORFLOW_PRINTED, _BUILD, _BUILD_SAID, _OPENED),
     *(NVCC, _TOOLKIT, LEVEL, _CARD, _CAPABILITY, _SM, _PYTHON, _PYTHON_TAG, _32_BIT, _STORE, _PACKAGES),
     *(_PCI_ID, _LEVEL_ALONE, _CUDNN, _CUDNN_SAID, _PROGRAM, _OTHER_MAKE, *_GPU_IN_USE),
+    *(_NVIDIA_DEVICE, _SECURE_BOOT, _WHERE),
 )
 
 _PATH_START = re.compile(r"""(?<![A-Za-z])[A-Za-z]:[\\/]|(?<![^\s"'(=:])[/~]""")
@@ -117,11 +122,16 @@ class Mentions:
     # Libraries that a listing shows, as where.exe, ls, find and ldconfig print them.
     on_disk: tuple[str, ...] = ()
     opened: tuple[str, ...] = ()
+    # Files that the user looked for with Windows' `where`.
+    looked_for: tuple[str, ...] = ()
     card: str = ""
     capability: Version = ()
     # It names a card from AMD or Intel, and none from NVIDIA.
     other_make: bool = False
+    # It lists a device of NVIDIA's, as lspci does.
+    nvidia_device: bool = False
     gpu_in_use: bool = False
+    secure_boot: bool = False
     python: Version = ()
     python_32_bit: bool = False
     store_python: bool = False
@@ -155,7 +165,7 @@ def gather(log: FlatLog, hits: Hits) -> Mentions:
     pythons = [hit.version()[:2] for hit in every(_PYTHON)]
     pythons += [(3, *parse(hit["number"][1:])) for hit in every(_PYTHON_TAG) if hit["number"][0] == "3"]
     # Beside one other number it is cut from nvidia-smi's table. In a report it could be any CUDA's.
-    is_short = len(log.lower) < 160
+    is_short = len(log) < 160
     return Mentions(
         os=system,
         wsl=system == "linux" and bool(count(_WSL)),
@@ -169,12 +179,15 @@ def gather(log: FlatLog, hits: Hits) -> Mentions:
         cudnn=tuple(_cudnn_major(hit.version()[0]) for hit in every(_CUDNN, _CUDNN_SAID)),
         on_disk=tuple(name.lower() for name in _LISTED_FILE.findall(log.text[-_LISTING:])),
         opened=opened,
+        looked_for=tuple(hit["file"].lower() for hit in every(_WHERE)),
         card=card,
         capability=next((divmod(hit.number, 10) for hit in every(_SM)), ())
         or capability
         or first(_CAPABILITY),
         other_make=bool(count(_OTHER_MAKE)) and not card,
+        nvidia_device=bool(count(_NVIDIA_DEVICE)),
         gpu_in_use=bool(count(*_GPU_IN_USE)),
+        secure_boot=bool(count(_SECURE_BOOT)),
         python=next((each for each in pythons if len(each) == 2 and (2, 7) <= each < (3, 30)), ()),
         python_32_bit=bool(count(_32_BIT)),
         store_python=bool(count(_STORE)),
@@ -200,7 +213,7 @@ def _cards() -> dict[str, tuple[str, Version]]:
         name = re.sub(r" (Mobile|Max-Q|Laptop|OEM|PCIe|SXM|Rev|Lite|\d+ ?GB|/).*", "", row["name"])
         capability = () if row["unverified"] else parse(row["capability"])
         for spelling in (name, name.removeprefix("GeForce "), f"NVIDIA {name}"):
-            key = squeeze(spelling).decode().lower()
+            key = flat_words(spelling).decode()
             agrees = cards.get(key, (name, capability))[1] == capability
             cards[key] = (name, capability if agrees else ())
     return cards

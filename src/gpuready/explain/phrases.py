@@ -11,13 +11,15 @@ Each begins with fixed words and has a bounded length, so the time is linear wha
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Collection, Iterable, Iterator, MutableSequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby, product
 
 from gpuready.control import Control
-from gpuready.explain.flat import FlatLog, squeeze
+from gpuready.explain.flat import FlatLog
+from gpuready.explain.layout import flat_words
 from gpuready.versions import Version, parse
 
 _VERSION = rb"\d{1,6}(?:\.\d{1,6}|,\d{1,3}(?=[,)])){0,3}"
@@ -35,7 +37,8 @@ _FILE_BACKWARDS = re.compile(rb"'?([^':,;\[\]]{1,260})")
 _PARTS = re.compile(r'(\{\w+\}|…|")')
 _ANCHOR_LENGTH = 16
 _REACH = 800
-_WINDOW = 2**16
+# A window is read with a margin on each side, which is longer than any phrase can match.
+_WINDOW, _MARGIN = 2**14, 2**11
 _MOST_KEPT = 40
 
 
@@ -46,9 +49,12 @@ class Hit:
     log: FlatLog
     start: int
     end: int
-    values: dict[str, str]
-    # Where each repeat starts.
-    places: list[int] = field(default_factory=list)
+    values: dict[str, str] = field(default_factory=dict)
+    # Where it starts each time, in order.
+    places: MutableSequence[int] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.places = array("I", [self.start])
 
     def __getitem__(self, name: str) -> str:
         return self.values.get(name, "")
@@ -65,13 +71,13 @@ class Hit:
         return self._slice(self.start, self.end)
 
     def before(self, length: int) -> str:
-        return self._slice(max(0, self.start - length), self.start)
+        return self._slice(self.start - length, self.start)
 
     def after(self, length: int) -> str:
         return self._slice(self.end, self.end + length)
 
     def _slice(self, start: int, end: int) -> str:
-        return self.log.lower[start:end].decode(errors="ignore")
+        return self.log.lower(start, end).decode(errors="ignore")
 
 
 class _Spelling:
@@ -98,8 +104,11 @@ class _Spelling:
 
 
 class Phrases:
-    def __init__(self, phrases: Iterable[str]) -> None:
-        every = [_Spelling(each, one) for each in dict.fromkeys(phrases) for one in spellings(each)]
+    def __init__(self, messages: Iterable[str], facts: Collection[str] = ()) -> None:
+        """A fact counts wherever it stands, and a message only outside source code."""
+        self._facts = frozenset(facts)
+        phrases = dict.fromkeys([*messages, *facts])
+        every = [_Spelling(each, one) for each in phrases for one in spellings(each)]
         own: dict[bytes, list[_Spelling]] = {}
         for spelling in every:
             own.setdefault(spelling.anchor, []).append(spelling)
@@ -112,43 +121,57 @@ class Phrases:
 
     def find(self, log: FlatLog, control: Control) -> dict[str, list[Hit]]:
         kept: dict[str, dict[tuple[bytes, ...], Hit]] = {}
-        for anchor in self._anchors(log.lower, control):
-            start = anchor.start()
-            for spelling in self._by_anchor[anchor[0]]:
-                if spelling.later_words and log.lower.find(spelling.later_words, start, start + _REACH) < 0:
-                    continue
-                if found := spelling.pattern.match(log.lower, start):
-                    _keep(log, spelling, found, kept.setdefault(spelling.phrase, {}))
+        for start in range(0, len(log), _WINDOW):
+            control.stop_if_cancelled()
+            base = max(0, start - _MARGIN)
+            cased = log.cased(base, start + _WINDOW + _MARGIN)
+            window = _Window(log, base, cased, cased.lower())
+            for spelling, found in self._matches(window.lower, start - base, start - base + _WINDOW):
+                if spelling.phrase in self._facts or not log.is_source(
+                    base + found.start(), base + _end(found)
+                ):
+                    window.keep(spelling, found, kept.setdefault(spelling.phrase, {}))
         return {phrase: list(hits.values()) for phrase, hits in kept.items()}
 
-    def _anchors(self, flat: bytes, control: Control) -> Iterator[re.Match[bytes]]:
-        # In windows, because a search holds up every other thread until it returns.
-        for window in range(0, len(flat), _WINDOW):
-            control.stop_if_cancelled()
-            at, end = window, window + _WINDOW
-            while (found := self._any_anchor.search(flat, at, end + _ANCHOR_LENGTH)) and found.start() < end:
-                yield found
-                at = found.start() + 1
+    def _matches(self, flat: bytes, at: int, end: int) -> Iterator[tuple[_Spelling, re.Match[bytes]]]:
+        """Those that begin between `at` and `end`."""
+        while (anchor := self._any_anchor.search(flat, at, end + _ANCHOR_LENGTH)) and anchor.start() < end:
+            start = anchor.start()
+            for spelling in self._by_anchor[anchor[0]]:
+                if spelling.later_words and flat.find(spelling.later_words, start, start + _REACH) < 0:
+                    continue
+                if found := spelling.pattern.match(flat, start):
+                    yield spelling, found
+            at = start + 1
 
 
-def _keep(
-    log: FlatLog, spelling: _Spelling, found: re.Match[bytes], kept: dict[tuple[bytes, ...], Hit]
-) -> None:
-    start, file = found.start(), b""
-    if spelling.follows_file and (
-        before := _FILE_BACKWARDS.match(log.lower[max(0, start - 261) : start][::-1])
-    ):
-        file = before[1][::-1]
-    key = (spelling.anchor, file[-40:], *found.groups())
-    if key not in kept:
+@dataclass
+class _Window:
+    """The part of the flat text that begins at `base`."""
+
+    log: FlatLog
+    base: int
+    cased: bytes
+    lower: bytes
+
+    def keep(self, spelling: _Spelling, found: re.Match[bytes], kept: dict[tuple[bytes, ...], Hit]) -> None:
+        start = found.start()
+        file = self._file_before(start) if spelling.follows_file else b""
+        key = (spelling.anchor, file[-40:], *found.groups())
+        if key in kept:
+            kept[key].places.append(self.base + start)
+            return
         if len(kept) >= _MOST_KEPT:
             kept.popitem()  # the earliest stay, and the latest
-        values = {name: log.cased(*found.span(name)) for name in found.re.groupindex}
-        file = log.cased(start - len(file), start)
-        end = found.start("text") if "text" in values else found.end()
-        texts = {name: value.decode(errors="ignore") for name, value in ({"file": file} | values).items()}
-        kept[key] = Hit(log, start, end, texts)
-    kept[key].places.append(start)
+        spans = {"file": (start - len(file), start)} | {
+            name: found.span(name) for name in found.re.groupindex
+        }
+        values = {name: self.cased[slice(*span)].decode(errors="ignore") for name, span in spans.items()}
+        kept[key] = Hit(self.log, self.base + start, self.base + _end(found), values)
+
+    def _file_before(self, end: int) -> bytes:
+        found = _FILE_BACKWARDS.match(self.lower[max(0, end - 261) : end][::-1])
+        return found[1][::-1] if found else b""
 
 
 def spellings(phrase: str) -> Iterator[str]:
@@ -156,8 +179,13 @@ def spellings(phrase: str) -> Iterator[str]:
     return map("".join, product(*(part.split("|") if n % 2 else [part] for n, part in enumerate(parts))))
 
 
+def _end(found: re.Match[bytes]) -> int:
+    """{text} is only a look at what follows."""
+    return found.start("text") if "text" in found.re.groupindex else found.end()
+
+
 def _literal(words: str) -> bytes:
-    return squeeze(re.sub(r"(?<=\d) (?=\d)", "~", words)).lower()
+    return flat_words(re.sub(r"(?<=\d) (?=\d)", "~", words))
 
 
 def _expression(part: str) -> bytes:

@@ -1,6 +1,5 @@
 """From a log's text to its problems, the one that matters most first."""
 
-import json
 import re
 from bisect import bisect_left
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from itertools import islice
 from gpuready.control import Control
 from gpuready.diagnosis.ranking import CODES
 from gpuready.errors import InputError
-from gpuready.explain import mentions
+from gpuready.explain import mentions, notebooks
 from gpuready.explain.clues import Clue, Kind
 from gpuready.explain.explanation import Quote
 from gpuready.explain.families import READERS
@@ -20,7 +19,7 @@ from gpuready.explain.guessing import guess
 from gpuready.explain.mentions import Mentions
 from gpuready.explain.phrases import Hit, Phrases
 from gpuready.explain.topics import GENERAL, SPECIFIC, Topic
-from gpuready.logs import clean
+from gpuready.logs import Log
 from gpuready.text import tr
 
 # Signs of trouble of any kind, which also turn up inside harmless messages.
@@ -30,7 +29,7 @@ _COMPLAINT = "<warning:|[warning]|unable to|could not|cannot|not found|unsupport
 _TRACEBACK_SIGN = "Traceback (most recent call"
 _EXCEPTION = re.compile(rb"[a-z]E(?:rror|xception):|.(?:core|Segm|Fatal|Abor|Kill)")
 _NEAR, _RECENT = 200, 200
-_TRACEBACK = b"traceback(mostrecent"
+_LONGEST_TRACEBACK, _LONGEST_CHAIN = 2**18, 20
 _CHAINED = re.compile(rb"anotherexceptionoccurred|causeofthefollowingexception")
 _MOST_QUOTES = 12
 _TAIL, _LONGEST_LINE = 2**15, 800
@@ -52,9 +51,9 @@ class Problem:
 class Reading:
     """The slow part is done once, here. `problems` can then be asked again with what a machine adds."""
 
-    def __init__(self, text: str, control: Control) -> None:
-        self.text = _notebook_output(text)
-        if not self.text or self.text.isspace():
+    def __init__(self, log: Log, control: Control) -> None:
+        self.text = notebooks.output_of(log, control)
+        if self.text.is_blank(0, len(self.text)):
             raise InputError(tr("There is no text to explain."))
         self._log = FlatLog(self.text, control)
         self._hits = _phrases().find(self._log, control)
@@ -62,10 +61,7 @@ class Reading:
 
     def problems(self, said: Mentions) -> list[Problem]:
         clues = [
-            (
-                clue,
-                hit if clue.place is None else Hit(self._log, clue.place, clue.place + 1, {}, [clue.place]),
-            )
+            (clue, hit if clue.place is None else Hit(self._log, clue.place, clue.place + 1))
             for phrase, read in READERS
             for hit in self._hits.get(phrase, ())
             if (clue := read(hit, said))
@@ -110,15 +106,16 @@ class Reading:
         )
         warning: list[Found] = []
         for line in self._suspects:
-            text = self.text[line.start : min(line.end, line.start + _LONGEST_LINE)]
-            if not (clue := guess(text, Hit(self._log, 0, 0, {}), said, topics)):
+            stop = min(line.end, line.start + _LONGEST_LINE)
+            text = self._log.without_source(line.start, stop)
+            if not (clue := guess(text, Hit(self._log, 0, 0), said, topics)):
                 continue
-            start, end = self._log.offset(line.start), self._log.offset(line.start + len(text))
+            start, end = self._log.offset(line.start), self._log.offset(stop)
             # A notice that the console wrapped runs on over the next lines, but an exception is its own.
             reach = 0 if _OWN_LINE.search(text) else _NEAR
             if start == end or any(first < end and last + reach > start for first, last in notices):
                 continue
-            found = [(clue, Hit(self._log, start, end, {}, [start]))]
+            found = [(clue, Hit(self._log, start, end))]
             if clue.kind is not Kind.WARNING:
                 return found
             warning = warning or found
@@ -143,7 +140,7 @@ class Reading:
             index = bisect_left(known, place - _NEAR)
             near = [each for each in known[index : index + 8] if each <= place + _NEAR]
             # An exception can follow a notice closely, but then it has a line of its own.
-            if near and _EXCEPTION.match(self._log.cased(max(0, place - 1), place + 12)):
+            if near and _EXCEPTION.match(self._log.cased(place - 1, place + 12)):
                 return self._log.line_number(place) not in map(self._log.line_number, near)
             return not near
 
@@ -151,7 +148,7 @@ class Reading:
             place for sign in signs for hit in self._hits.get(sign, ()) for place in hit.places[-_RECENT:]
         )
         strays = islice(filter(is_stray, reversed(places[-_RECENT:])), _MOST_QUOTES)
-        return [Hit(self._log, place, place + 1, {}, [place]) for place in sorted(strays)]
+        return [Hit(self._log, place, place + 1) for place in sorted(strays)]
 
     def _importance(self, problem: Problem) -> tuple[object, ...]:
         kind, last = problem.clue.kind, max(hit.places[-1] for hit in problem.hits)
@@ -162,19 +159,21 @@ class Reading:
 
     def _episode(self, place: int) -> int:
         """Where the chain of tracebacks that holds this place begins. A later one is what ended the run."""
-        flat = self._log.lower
-        for _ in range(20):
-            place = flat.rfind(_TRACEBACK, max(0, place - 2**18), max(0, place))
-            if place < 0 or not _CHAINED.search(flat, max(0, place - 120), place):
+        starts = self._hits[_TRACEBACK_SIGN][0].places if _TRACEBACK_SIGN in self._hits else ()
+        for _ in range(_LONGEST_CHAIN):
+            index = bisect_left(starts, place) - 1
+            if index < 0 or starts[index] < place - _LONGEST_TRACEBACK:
+                return -1
+            place = starts[index]
+            if not _CHAINED.search(self._log.lower(place - 120, place)):
                 break
         return place
 
 
 @cache
 def _phrases() -> Phrases:
-    return Phrases(
-        [*(phrase for phrase, _ in READERS), *mentions.PHRASES, _CRASH, _ERROR, _COMPLAINT, _TRACEBACK_SIGN]
-    )
+    messages = [*(phrase for phrase, _ in READERS), _CRASH, _ERROR, _COMPLAINT, _TRACEBACK_SIGN]
+    return Phrases(messages, mentions.PHRASES)
 
 
 def _depth(clue: Clue) -> int:
@@ -195,22 +194,3 @@ def _follows(clue: Clue, lead: Clue) -> bool:
         # Each names its own cause, so only the same one is the same problem.
         return clue.likely[0] in lead.likely[:3] or lead.likely[0] in clue.likely[:3]
     return lead.likely[0] in clue.possible or clue.likely[0] in lead.likely[:3]
-
-
-def _notebook_output(text: str) -> str:
-    """What a notebook printed, or the error that VS Code copies from one. Other text stays as it is."""
-    if not re.match(r"\s{0,9}\{", text):
-        return text
-    try:
-        data = json.loads(text, strict=False)
-        if "cells" not in data:
-            return clean(data["stack"])
-        outputs = [output for cell in data["cells"] for output in cell.get("outputs", ())]
-        parts = (
-            "\n".join(each.get("traceback", ()))
-            or "".join(each.get("text") or each.get("data", {}).get("text/plain", ""))
-            for each in outputs
-        )
-        return clean("\n".join(parts))
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        return text

@@ -43,7 +43,7 @@ def _version_pair(hit: Hit, said: Mentions) -> Clue:
 )
 def _not_running(hit: Hit, said: Mentions) -> Clue:
     causes = "driver-missing secure-boot-blocks-driver open-driver-holds-gpu"
-    if b"securebootenabled" in hit.log.lower or b"notsignedwithatrustedkey" in hit.log.lower:
+    if said.secure_boot:
         causes = "secure-boot-blocks-driver driver-missing"
     elif said.wsl:
         causes = "wsl-linux-driver driver-missing"
@@ -138,7 +138,7 @@ def _nouveau_loaded(hit: Hit, said: Mentions) -> Clue | None:
 
 @FAMILIES.reads("VGA compatible controller: <Intel|Advanced Micro|VMware|Red Hat|Cirrus|InnoTek>")
 def _other_adapter(hit: Hit, said: Mentions) -> Clue | None:
-    if b"nvidiacorporation" in hit.log.lower or said.card:
+    if said.card or said.nvidia_device:
         return None
     return Clue(
         Kind.COMPLAINT, "no-nvidia-gpu gpu-disabled", tr("The list of graphics cards has none from NVIDIA.")

@@ -140,7 +140,7 @@ def _crashed(hit: Hit, said: Mentions) -> Clue | None:
 
 @FAMILIES.reads("<python.exe|/bin/python>")
 def _only_a_path(hit: Hit, said: Mentions) -> Clue | None:
-    if len(hit.log.lower) > _SHORT or not re.fullmatch(r"[\d.]*'?", hit.after(20)):
+    if len(hit.log) > _SHORT or not re.fullmatch(r"[\d.]*'?", hit.after(20)):
         return None
     text = tr("This is the path of the Python that ran. Packages installed in any other are invisible to it.")
     return Clue(Kind.WARNING, "wrong-interpreter", text)

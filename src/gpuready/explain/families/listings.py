@@ -16,14 +16,18 @@ _SHORT = 600
 
 
 def _is_short(hit: Hit) -> bool:
-    return len(hit.log.lower) <= _SHORT
+    return len(hit.log) <= _SHORT
+
+
+def _short_log_has(pattern: bytes, hit: Hit) -> bool:
+    return _is_short(hit) and bool(re.search(pattern, hit.log.lower(0, _SHORT)))
 
 
 @FAMILIES.reads(
     "Intel<|(R)> <UHD Graphics|HD Graphics|Iris|Arc>", "<AMD Radeon|Radeon RX|Microsoft Hyper-V Video>"
 )
 def _only_other_cards(hit: Hit, said: Mentions) -> Clue | None:
-    names_nvidia = re.search(rb"(?<!no)(?<!an)nvidia(?!-smi|driver|gpu|\.com)|basicdisplay", hit.log.lower)
+    names_nvidia = _short_log_has(rb"(?<!no)(?<!an)nvidia(?!-smi|driver|gpu|\.com)|basicdisplay", hit)
     if said.card or names_nvidia or not _is_short(hit):
         return None
     text = tr("The graphics cards that the log names are not NVIDIA's.")
@@ -68,9 +72,9 @@ def _driver_and_runtime(hit: Hit, said: Mentions) -> Clue | None:
 @FAMILIES.reads("CUDA_VISIBLE_DEVICES<=|:>{text}")
 def _chosen_gpu(hit: Hit, said: Mentions) -> Clue | None:
     value = hit["text"].lower().lstrip("'")
-    saw_none = re.search(rb"nocuda|no_device|available\(\)\)?:?false|count\(\)\)?:?0", hit.log.lower)
+    saw_none = _short_log_has(rb"nocuda|no_device|available\(\)\)?:?false|count\(\)\)?:?0", hit)
     # Ollama lists the variable whether or not it is set.
-    if not (saw_none and _is_short(hit)) or re.match(r"0|gpu|mig|none|unset|notset|all|ggml", value):
+    if not saw_none or re.match(r"0|gpu|mig|none|unset|notset|all|ggml", value):
         return None
     text = tr("CUDA_VISIBLE_DEVICES is empty or leaves out GPU 0, and the program sees no GPU.")
     return Clue(Kind.COMPLAINT, "gpu-hidden", text)
@@ -129,7 +133,7 @@ def _version_and_no_gpu(hit: Hit, said: Mentions) -> Clue | None:
 
 @FAMILIES.reads("<None False|False None>")
 def _no_cuda_version(hit: Hit, said: Mentions) -> Clue | None:
-    if not (_is_short(hit) and re.search(rb"torch|^[12]\.\d+\.\d", hit.log.lower)):
+    if not _short_log_has(rb"torch|^[12]\.\d+\.\d", hit):
         return None
     return Clue(Kind.COMPLAINT, "cpu-only-build | no-nvidia-gpu", tr("PyTorch gives no CUDA version."))
 

@@ -102,7 +102,7 @@ def _named(hit: Hit, said: Mentions) -> Clue | None:
         and identify(file)
         and "cupy" not in said.frameworks
     ):
-        first = "" if f"where{file.lower()}".encode() in hit.log.lower else clue.likely[0]
+        first = "" if file.lower() in said.looked_for else clue.likely[0]
         return replace(clue, causes=f"{first} path-ignored {clue.causes}")
     return clue
 

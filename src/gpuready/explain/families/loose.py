@@ -18,6 +18,7 @@ _FAILS_BEFORE = re.compile(
 _FAILS_AFTER = re.compile(
     r"[')\].:,=-]{0,3}(is|was|file)?(notfound|missing|couldnotbe|cannotbe|doesnotexist|fehlt|找不到|丢失)"
 )
+_MOST_PLACES = 200
 _LIBRARY = re.compile(r"\w{4,40}(\.dll|\.so(\.\d{1,3}){0,3})")
 
 
@@ -27,12 +28,13 @@ _LIBRARY = re.compile(r"\w{4,40}(\.dll|\.so(\.\d{1,3}){0,3})")
     "<zlibwapi|libnvvm|libnvJitLink|msvcp140|vcruntime140|vcomp140|libomp140|nvml.dll>",
 )
 def _library_near_a_failure(hit: Hit, said: Mentions) -> Clue | None:
-    flat = hit.log.lower
-    for place in hit.places[:200]:
-        found = _LIBRARY.match(flat[place : place + 60].decode(errors="ignore"))
-        if not found or flat.endswith(b"lib", 0, place):
+    for place in hit.places[:_MOST_PLACES]:
+        found = _LIBRARY.match(Hit(hit.log, place, place).after(60))
+        if not found:
             continue
-        here = Hit(hit.log, place, place + found.end(), {})
+        here = Hit(hit.log, place, place + found.end())
+        if here.before(3) == "lib":
+            continue
         if "searchinginbackup" in here.after(80):  # bitsandbytes goes on to find it
             continue
         if _FAILS_BEFORE.search(here.before(50)) or _FAILS_AFTER.match(here.after(30)):

@@ -103,7 +103,7 @@ def _tensorflow_on_cpu(hit: Hit, said: Mentions) -> Clue | None:
     "<CUDA|GPU><| is> <not available|unavailable|not detected|not found>",
     "<No GPU|No GPUs|No CUDA device|No CUDA devices|no usable GPU|no compatible GPUs were> "
     "<found|detected|available|discovered>",
-    "<No supported Nvidia GPU found|assert torch.cuda.is_available()>",
+    "<No supported Nvidia GPU found|assert torch.cuda.is_available() … AssertionError>",
     "<No GPU being used|[CpuDevice(id=0)]|failed to initialize CUDA|CUDA backend failed to initialize>",
     "Unable to initialize backend 'cuda'",
     "<failed call to cuInit|Unexpected error from cudaGetDeviceCount|Can't initialize NVML>",

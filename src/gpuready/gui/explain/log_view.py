@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QKeyEvent, QResizeEvent, QTextCharFormat, QTex
 from PySide6.QtWidgets import QPlainTextEdit
 
 from gpuready.explain.flat import Line
+from gpuready.explain.packed import PackedText
 from gpuready.gui import theme
 from gpuready.text import tr
 
@@ -54,7 +55,7 @@ class PasteBox(QPlainTextEdit):
             self.insertPlainText(text)
 
 
-def excerpt(text: str, marked: Iterable[Line]) -> list[tuple[str, bool]]:
+def excerpt(text: PackedText, marked: Iterable[Line]) -> list[tuple[str, bool]]:
     """Numbered rows around the marked lines, each with whether it is one of them."""
     rows: dict[int, tuple[str, bool]] = {}
     for line in marked:

@@ -13,7 +13,7 @@ from gpuready.control import Control
 from gpuready.diagnosis.report import Report
 from gpuready.explain import this_machine
 from gpuready.explain.answering import explain
-from gpuready.explain.explanation import Explanation
+from gpuready.explain.explanation import Answer, Explanation
 from gpuready.explain.reading import Reading
 from gpuready.gui.explain.cards import answer_card
 from gpuready.gui.explain.log_view import Excerpt, PasteBox, excerpt
@@ -43,6 +43,22 @@ class Opened:
     pythons: list[FoundPython]
     report: Report | None
     explanation: Explanation
+    excerpt: list[tuple[str, bool]]
+
+
+def _explained(name: str, reading: Reading, pythons: list[FoundPython], report: Report | None) -> Opened:
+    """For the worker, so that drawing the page needs nothing more from the log."""
+    result = explain(reading, report, pythons)
+    first = _rivals(result)
+    shown = (each for each in result.answers if each in first or each.severity != "note")
+    quotes = [*result.unexplained, *(quote for each in shown for quote in each.quotes)]
+    rows = excerpt(reading.text, (quote.line for quote in quotes))
+    return Opened(name, reading, pythons, report, result, rows)
+
+
+def _rivals(result: Explanation) -> list[Answer]:
+    """The possible causes of the problem that the headline is about."""
+    return [each for each in result.answers if each.problem == 1 and result.outcome != "unrecognised"]
 
 
 class ExplainPage(QStackedWidget):
@@ -89,12 +105,12 @@ class ExplainPage(QStackedWidget):
         return with_margins(layout)
 
     def open_file(self, path: Path | str) -> None:
-        self._open(Path(path).name, lambda: logs.read(Path(path)))
+        self._open(Path(path).name, lambda: logs.from_file(Path(path)))
 
     def open_text(self, text: str) -> None:
-        def load() -> str:
+        def load() -> logs.Log:
             logs.check_size(len(text), tr("The pasted text"))
-            return logs.clean(text)
+            return logs.from_text(text)
 
         self._open(tr("Pasted text"), load)
 
@@ -128,14 +144,14 @@ class ExplainPage(QStackedWidget):
         self.setFocusProxy(self.box)
         self.box.setFocus()
 
-    def _open(self, name: str, load: Callable[[], str]) -> None:
+    def _open(self, name: str, load: Callable[[], logs.Log]) -> None:
         report, environments = self._report(), self._session.environments
 
         def work(control: Control, tell: object) -> Opened:
             reading = Reading(load(), control)
             could_be_here = reading.mentions.environment and reading.mentions.os in ("", THIS_SYSTEM)
             pythons = discover(environments, control) if could_be_here else []
-            return Opened(name, reading, pythons, report, explain(reading, report, pythons))
+            return _explained(name, reading, pythons, report)
 
         self._start_over()
         self._busy.show()
@@ -149,9 +165,7 @@ class ExplainPage(QStackedWidget):
         opened, report = self.opened, self._report()
         if opened and opened.report is not report:
             self.worker.start(
-                lambda control, tell: replace(
-                    opened, report=report, explanation=explain(opened.reading, report, opened.pythons)
-                )
+                lambda control, tell: _explained(opened.name, opened.reading, opened.pythons, report)
             )
         has_changed = opened and (opened.report is not report or self._was_running != self._session.running)
         if opened and has_changed and self.isVisible():
@@ -177,18 +191,8 @@ class ExplainPage(QStackedWidget):
         if opened.report is not self._report():  # its fix buttons would be for a check that has gone
             result = replace(result, answers=tuple(replace(each, finding=None) for each in result.answers))
         self._was_running = self._session.running
-        is_known = result.outcome != "unrecognised"
-        first = [each for each in result.answers if each.problem == 1 and is_known]
+        first = _rivals(result)
         others = [each for each in result.answers if each not in first]
-        quotes = [
-            *result.unexplained,
-            *(
-                quote
-                for each in result.answers
-                for quote in each.quotes
-                if each in first or each.severity != "note"
-            ),
-        ]
         meaning = (
             first[0].meaning
             if first
@@ -198,9 +202,9 @@ class ExplainPage(QStackedWidget):
         another = button(tr("Explain another"), self._start_over, "quiet")
         top = status_line(mark, status, opened.name[:24], another)
         parts: list[Part] = [heading(result.headline, meaning, top)]
-        if quotes:
-            parts.append(Excerpt(excerpt(opened.reading.text, (quote.line for quote in quotes))))
-        if is_known and result.unexplained:
+        if opened.excerpt:
+            parts.append(Excerpt(opened.excerpt))
+        if first and result.unexplained:
             text = tr(
                 "We don't recognise line {number}. It may follow from this.",
                 number=result.unexplained[-1].line.number,
