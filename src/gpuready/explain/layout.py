@@ -1,6 +1,6 @@
 """Takes the layout out of a text, so that wrapping, quoting and indentation can't hide a message.
 
-`tidy` needs to see what is around each character, and moves none of them. `squeeze` then drops characters, each
+`tidy` needs to see what is around each character, and moves none. `squeeze` then drops characters, each
 by itself. So a text can be squeezed in any pieces, and a position can be followed through both.
 """
 
@@ -39,7 +39,7 @@ _NEARBY = 2**12
 
 
 def tidy(text: PackedText, start: int, end: int, shows_source: bool) -> str:
-    """This part of the text, at the same length, with a ~ between numbers that would otherwise run together."""
+    """This part of the text, at the same length, with a ~ between numbers that would run together."""
     base = max(0, start - _MARGIN)
     part = text[base : end + _MARGIN]
     if shows_source:

@@ -11,7 +11,7 @@ _BLOCK = 2**15
 
 
 class PackedText:
-    """The user's own file won't do: a log is consulted again after each check, and may be rewritten by then."""
+    """The user's own file won't do: it may be rewritten before a check has it explained again."""
 
     def __init__(self, pieces: Iterable[str], control: Control) -> None:
         self._blocks: list[bytes] = []

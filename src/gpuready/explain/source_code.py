@@ -9,9 +9,9 @@ from gpuready.control import Control
 from gpuready.explain.packed import PackedText
 from gpuready.explain.statements import GUTTER, LONG_STRING, statement
 
-_WINDOW = 2**14
+_WINDOW = 2**15
 # The longest statement, and the most of a line that is looked back on.
-_REACH, _LOOK_BACK = 2**13, 200
+_REACH, _LOOK_BACK = 2**14, 200
 
 _NAME = r"[A-Za-z_][\w.]{0,120}"
 _MODULE = rf"{_NAME}(?: as \w+)?"
@@ -23,13 +23,15 @@ _AT_LINE_START = {
     "simple": rf"(?:(?:from [\w.]+ )?import {_MODULE}(?:, ?{_MODULE}){{0,30}}|raise {_NAME}(?: from \w+)?)"
     r"(?: +#.*| *$)|#include ?[<\"].*|#!/.*",
     "keyword": r"(?:\} ?)?(?:if|elif|else|while|try|except|finally|switch|case|def|class|return|assert)\b"
-    rf"|with(?= {_NAME}\()|for(?= \(| [\w, ]{{1,80}} in )|from [\w.]+ import(?= \()|print(?= [\"'])",
+    rf"|with(?= {_NAME}\()|for(?= \(| [\w, ]{{1,80}} in )"
+    r"|from [\w.]+ import(?= \()|print(?= [\"'])",
     "assignment": rf"{_TYPE}(?!{_PRINTED}){_NAME}(?:\[[^\]\n]{{0,80}}\]|(?:, \w+){{1,9}}|: \w+(?= = f?\"))?"
     r" ?\+?=(?!=)",
     # An exception or a record is printed like a call, but its name has a capital.
     "call": r"(?:await )?@?(?:[a-z_][\w.]{0,120}(?:::\w+)?|[A-Z_]{3,60})"
     r"(?<!Error)(?<!Exception)(?<!Warning)!?(?=\()",
-    "remark": rf"(?:#|//|REM)(?: .*)?$|r?{LONG_STRING}|/\*(?:[^/]|/(?!\*))*?\*/|(?:pass|break|continue|\}});?$",
+    "remark": rf"(?:#|//|REM)(?: .*)?$|r?{LONG_STRING}|/\*(?:[^/]|/(?!\*))*?\*/|(?:pass|break|continue|\}});?$"
+    rf"|@{_NAME}$",
 }
 # These are code wherever they stand, such as behind a time stamp.
 _ANYWHERE = {

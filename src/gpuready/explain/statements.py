@@ -24,7 +24,7 @@ _TOKENS = {
     "string": rf"[rbfuRBFUL]{{0,2}}(?:{'|'.join(_STRINGS)})",
     "comment": r"(?:#|// ).*",
     "end": r"\n|\Z",
-    "keyword": r"(?:and|or|not|in|is|as|if|else|for|from|lambda|await|new|return|raise|pass|break|continue)\b",
+    "keyword": r"(?:and|or|not|in|is|as|if|else|for|from|lambda|await|new|return|raise|pass|break)\b",
     # It may be the message that follows a line of a traceback.
     "label": r"[A-Z]\w*:(?!:)",
     "word": r"\w+",
@@ -48,7 +48,7 @@ class Statement(NamedTuple):
 
 
 def statement(text: str, start: int, limit: int, one_call: bool) -> Statement:
-    """Reads to the end of the line, or of a later one if brackets are open. `one_call` stops at their close."""
+    """Reads to the end of a line at which no bracket is open. `one_call` stops as soon as they close."""
     at = plain_end = start
     depth, previous, last_mark, has_string, on_first_line = 0, "", "", False, True
     while (token := _TOKEN.match(text, at, limit)) and (kind := token.lastgroup):
