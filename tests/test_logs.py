@@ -96,3 +96,19 @@ def test_any_bytes_give_printable_text_or_a_refusal(start, data):
     except InputError:
         return
     assert not set(text.encode()) & {0, 0x1B, 0x0D}
+
+
+@given(
+    st.lists(
+        st.sampled_from([GERMAN, CHINESE, "🚀 \x1b[1;31mred\x1b[0m\r\n", "\r50% ←[m", "a\r\r\n"]), min_size=1
+    ),
+    st.lists(st.sampled_from(["utf-8", "utf-16", "utf-16-be", "utf-32", "gbk"]), min_size=1, max_size=2),
+    st.integers(16, 99),
+)
+def test_the_size_of_the_pieces_does_not_change_the_text(parts, encodings, size):
+    data = b"".join("".join(parts).encode(each, "replace") for each in encodings)
+    whole = read(data)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(logs, "_CHUNK", size)
+        patch.setattr(logs, "_CLEANED_AT_ONCE", size + 3)
+        assert read(data) == whole

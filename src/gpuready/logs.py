@@ -18,7 +18,7 @@ from gpuready.errors import InputError
 from gpuready.text import tr
 
 MAX_BYTES = 64 * 2**20
-_CHUNK = 2**16
+_CHUNK, _CLEANED_AT_ONCE = 2**16, 2**14
 
 # Gives the clean text in pieces, from the start each time. Raises InputError if it is unreadable or not text.
 Log = Callable[[], Iterator[str]]
@@ -64,7 +64,7 @@ _COLOUR_SIGN = re.compile(r"\[[0-9;]{0,42}m")  # far quicker to rule out
 _INVISIBLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Up to the last line break, or to the last place where a line break or a code may begin.
-_BEFORE_A_CODE = re.compile(r".*(?:\n|[^\0\r\x1b←␛�\[](?=[\0\r\x1b←␛�\[]))", re.DOTALL)
+_BEFORE_A_CODE = re.compile(r".*(?:\n|[^\r\x1b←␛�\[](?=[\r\x1b←␛�\[]))", re.DOTALL)
 _LONGEST_CODE = 400
 
 
@@ -150,7 +150,8 @@ def clean(text: str) -> str:
 
 def clean_pieces(pieces: Iterable[str]) -> Iterator[str]:
     """Lines that end in LF, without colour codes, NULs or anything else that could steer a terminal."""
-    return map(_without_codes, recut(pieces, _CHUNK, _outside_codes))
+    without_nuls = (piece.replace("\0", "") for piece in recut(pieces, _CHUNK))
+    return map(_without_codes, recut(without_nuls, _CLEANED_AT_ONCE, _outside_codes))
 
 
 def recut(pieces: Iterable[AnyStr], size: int, cut: Callable[[AnyStr], int] = len) -> Iterator[AnyStr]:
@@ -176,7 +177,7 @@ def _outside_codes(text: str) -> int:
 
 
 def _without_codes(text: str) -> str:
-    text = text.replace("\0", "").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     text = _TERMINAL_CODE.sub("", text)
     if _COLOUR_SIGN.search(text):
         text = _COLOUR_REMAINS.sub("", text)

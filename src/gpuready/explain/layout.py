@@ -5,6 +5,9 @@ by itself. So a text can be squeezed in any pieces, and a position can be follow
 """
 
 import re
+from bisect import bisect_left
+from functools import cache, partial
+from itertools import accumulate
 
 from gpuready.explain.packed import PackedText
 
@@ -49,15 +52,17 @@ def tidy(text: PackedText, start: int, end: int, shows_source: bool) -> str:
     if "NVRM:" in part:
         part = _KERNEL_PREFIX.sub(_gap, part)
     part = _SPACED_OUT.sub(lambda found: found[0].replace(" ", _GAP), part)
+    widths = cache(partial(_Widths, text, base, end + _MARGIN))
 
     def mark_unless_wrapped(found: re.Match[str]) -> str:
-        line = part[part.rfind("\n", 0, found.start()) + 1 : found.start()]
-        may_be_wrapped = found[0][0] == "\n" and _GAP not in line and not _CLOCK.match(part, found.end())
-        return (
-            found[0]
-            if may_be_wrapped and _ends_widest_line(text, base + found.start())
-            else "~" + found[0][1:]
+        at = found.start()
+        is_wrapped = (
+            part[at] == "\n"
+            and not _CLOCK.match(part, found.end())
+            and widths().is_widest(base + at)
+            and _GAP not in part[part.rfind("\n", 0, at) + 1 : at]
         )
+        return found[0] if is_wrapped else "~" + found[0][1:]
 
     marked = _SPACE_BETWEEN_NUMBERS.sub("~", _BREAK_BETWEEN_NUMBERS.sub(mark_unless_wrapped, part))
     return _respell(marked)[start - base : end - base]
@@ -84,9 +89,18 @@ def _respell(text: str) -> str:
     return text
 
 
-def _ends_widest_line(text: PackedText, at: int) -> bool:
-    before = text[max(0, at - _NEARBY) : at]
-    width = len(before.rpartition("\n")[2])
-    if width < _NARROWEST_CONSOLE:
-        return False
-    return width >= max(map(len, (before + text[at : at + _NEARBY]).split("\n")))
+class _Widths:
+    """Tells which lines a console may have wrapped, in one part of a text."""
+
+    def __init__(self, text: PackedText, start: int, end: int) -> None:
+        # Far enough out that a line which is cut here is too wide anyway.
+        start = max(0, start - 2 * _NEARBY)
+        self._widths = list(map(len, text[start : end + 2 * _NEARBY].split("\n")))
+        self._ends = list(accumulate((width + 1 for width in self._widths), initial=start - 1))[1:]
+
+    def is_widest(self, line_end: int) -> bool:
+        width = self._widths[bisect_left(self._ends, line_end)]
+        if not _NARROWEST_CONSOLE <= width < _NEARBY:
+            return False
+        first, last = bisect_left(self._ends, line_end - _NEARBY), bisect_left(self._ends, line_end + _NEARBY)
+        return width == max(self._widths[first : last + 1])

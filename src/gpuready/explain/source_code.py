@@ -30,8 +30,8 @@ _AT_LINE_START = {
     # An exception or a record is printed like a call, but its name has a capital.
     "call": r"(?:await )?@?(?:[a-z_][\w.]{0,120}(?:::\w+)?|[A-Z_]{3,60})"
     r"(?<!Error)(?<!Exception)(?<!Warning)!?(?=\()",
-    "remark": rf"(?:#|//|REM)(?: .*)?$|r?{LONG_STRING}|/\*(?:[^/]|/(?!\*))*?\*/|(?:pass|break|continue|\}});?$"
-    rf"|@{_NAME}$",
+    "remark": rf"(?:#|//|REM)(?: .*)?$|r?{LONG_STRING}|/\*(?:[^/]|/(?!\*))*?\*/"
+    rf"|(?:pass|break|continue|\}});?$|@{_NAME}$",
 }
 # These are code wherever they stand, such as behind a time stamp.
 _ANYWHERE = {
@@ -48,10 +48,13 @@ def _any_of(kinds: dict[str, str]) -> str:
     return "|".join(f"(?P<{kind}>{each})" for kind, each in kinds.items())
 
 
-_START = re.compile(rf"\n{GUTTER}(?:{_any_of(_AT_LINE_START)})|{_any_of(_ANYWHERE)}", re.MULTILINE)
-# Far quicker to search for than that.
+_LINE_START = rf"\n{GUTTER}(?=[A-Za-z_#/\"'@}}])(?:{_any_of(_AT_LINE_START)})"
+_START = re.compile(rf"{_LINE_START}|{_any_of(_ANYWHERE)}", re.MULTILINE)
+# Far quicker to search for, since each choice begins with a fixed letter.
 _MAY_START = re.compile(
-    r"\n|File \"|raise |throw |print|assert |cout|cerr|echo |grep |findstr |Write-|\.[cdefilw][a-z]{2,8}\("
+    rf"{_LINE_START}|File \"|raise |throw |print|assert |cout|cerr|echo |grep |findstr |Write-"
+    r"|\.[cdefilw][a-z]{2,8}\(",
+    re.MULTILINE,
 )
 _LINE_END = re.compile(r";? *(?:(?:#|// ).*)?$", re.MULTILINE)
 _NOT_SOURCE = re.compile(r"File \"|[\w.]*(?:Error|Exception|Warning)(?::|$)")
