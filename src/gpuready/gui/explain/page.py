@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
@@ -18,6 +19,7 @@ from gpuready.explain.reading import Reading
 from gpuready.gui.explain.cards import answer_card
 from gpuready.gui.explain.log_view import Excerpt, PasteBox, excerpt
 from gpuready.gui.pages import (
+    Later,
     Scroller,
     heading,
     offer,
@@ -203,7 +205,7 @@ class ExplainPage(QStackedWidget):
         top = status_line(mark, status, opened.name[:24], another)
         parts: list[Part] = [heading(result.headline, meaning, top)]
         if opened.excerpt:
-            parts.append(Excerpt(opened.excerpt))
+            parts.append(Later(partial(Excerpt, opened.excerpt)))
         if first and result.unexplained:
             text = tr(
                 "We don't recognise line {number}. It may follow from this.",
@@ -211,13 +213,16 @@ class ExplainPage(QStackedWidget):
             )
             parts.append(Text(text, "muted"))
         parts += self._about_this_computer(result)
-        parts += [answer_card(self._session, each, len(first) > 1, each is first[0]) for each in first]
+        parts += [self._card(each, len(first) > 1, each is first[0]) for each in first]
         if others:
             parts.append(label(tr("Also in this log"), "strong"))
-            parts += [answer_card(self._session, replace(each, problem=2), True, False) for each in others]
+            parts += [self._card(replace(each, problem=2), True, False) for each in others]
         self._results.show_page(page(*parts))
         self.setFocusProxy(self._results)
         self.setCurrentWidget(self._results)
+
+    def _card(self, answer: Answer, with_title: bool, leads: bool) -> QWidget:
+        return Later(partial(answer_card, self._session, answer, with_title, leads))
 
     def _about_this_computer(self, result: Explanation) -> list[Part]:
         if result.outcome in ("harmless", "not-setup"):
