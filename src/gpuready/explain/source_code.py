@@ -19,6 +19,7 @@ _MODULE = rf"{_NAME}(?: as \w+)?"
 _PRINTED = r"(?:CUDA_[A-Z_]+|\w{0,30}PATH|details|debug_error_string)\b"
 _TYPE = r"(?:(?:const|static|let|var|auto|char|int|std::string|\w{1,30}_t)[ *&]{1,3}){0,3}"
 
+# How each kind of code begins. "simple", "remark" and "echo" match the whole of it.
 _AT_LINE_START = {
     "simple": rf"(?:(?:from [\w.]+ )?import {_MODULE}(?:, ?{_MODULE}){{0,30}}|raise {_NAME}(?: from \w+)?)"
     r"(?: +#.*| *$)|#include ?[<\"].*|#!/.*",

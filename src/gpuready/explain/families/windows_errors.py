@@ -9,7 +9,7 @@ from gpuready.explain.clues import (
     Kind,
 )
 from gpuready.explain.families.libraries import COMPANIONS, file_name, not_found
-from gpuready.explain.flat import squeeze
+from gpuready.explain.layout import flat_words
 from gpuready.explain.mentions import Mentions
 from gpuready.text import tr
 
@@ -43,9 +43,9 @@ _SAME_AS |= {3221225501: NO_AVX, -1073741795: NO_AVX}
 
 
 def number_of(sentence: str) -> int:
-    flat = squeeze(sentence).lower()
+    flat = flat_words(sentence)
     places = (
-        (flat.find(squeeze(words).lower()), number)
+        (flat.find(flat_words(words)), number)
         for number, spellings in _SENTENCES.items()
         for words in spellings.split("|")
     )
