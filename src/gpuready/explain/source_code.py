@@ -9,7 +9,7 @@ from gpuready.control import Control
 from gpuready.explain.packed import PackedText
 from gpuready.explain.statements import GUTTER, LONG_STRING, statement
 
-_WINDOW = 2**15
+_WINDOW = 2**14
 # The longest statement, and the most of a line that is looked back on.
 _REACH, _LOOK_BACK = 2**14, 200
 
@@ -49,7 +49,7 @@ def _any_of(kinds: dict[str, str]) -> str:
     return "|".join(f"(?P<{kind}>{each})" for kind, each in kinds.items())
 
 
-_LINE_START = rf"\n{GUTTER}(?=[A-Za-z_#/\"'@}}])(?:{_any_of(_AT_LINE_START)})"
+_LINE_START = rf"\n(?=.){GUTTER}(?=[A-Za-z_#/\"'@}}])(?:{_any_of(_AT_LINE_START)})"
 _START = re.compile(rf"{_LINE_START}|{_any_of(_ANYWHERE)}", re.MULTILINE)
 # Far quicker to search for, since each choice begins with a fixed letter.
 _MAY_START = re.compile(
