@@ -150,7 +150,7 @@ def clean(text: str) -> str:
 
 def clean_pieces(pieces: Iterable[str]) -> Iterator[str]:
     """Lines that end in LF, without colour codes, NULs or anything else that could steer a terminal."""
-    without_nuls = (piece.replace("\0", "") for piece in recut(pieces, _CHUNK))
+    without_nuls = (piece.replace("\0", "") for piece in recut(pieces, _CLEANED_AT_ONCE))
     return map(_without_codes, recut(without_nuls, _CLEANED_AT_ONCE, _outside_codes))
 
 

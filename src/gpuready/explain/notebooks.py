@@ -1,6 +1,7 @@
 """What a notebook printed, or the error that VS Code copies from one."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from gpuready import logs
 from gpuready.control import Control
@@ -10,10 +11,9 @@ from gpuready.explain.packed import PackedText
 
 def output_of(log: logs.Log, control: Control) -> PackedText:
     """Any other text stays as it is."""
-    try:
+    with suppress(ValueError, RecursionError):
         return PackedText(logs.clean_pieces(_printed(log(), control)), control)
-    except (ValueError, RecursionError):
-        return PackedText(log(), control)
+    return PackedText(log(), control)
 
 
 def _printed(pieces: Iterable[str], control: Control) -> Iterator[str]:
