@@ -169,6 +169,16 @@ def _step_dict(step: Step) -> dict[str, Any]:
     }
 
 
+def advice_dict(advice: Advice) -> dict[str, Any]:
+    return {
+        "title": advice.title,
+        "command": advice.command or None,
+        "url": advice.url or None,
+        "needs_admin": advice.needs_admin,
+        "automatic": advice.remedy is not None,
+    }
+
+
 def finding_dict(finding: Finding) -> dict[str, Any]:
     return {
         "code": finding.code,
@@ -177,15 +187,6 @@ def finding_dict(finding: Finding) -> dict[str, Any]:
         "title": finding.title,
         "explanation": finding.explanation,
         "evidence": list(finding.evidence),
-        "fixes": [
-            {
-                "title": each.title,
-                "command": each.command or None,
-                "url": each.url or None,
-                "needs_admin": each.needs_admin,
-                "automatic": each.remedy is not None,
-            }
-            for each in finding.advice
-        ],
+        "fixes": list(map(advice_dict, finding.advice)),
         "caused_by": finding.caused_by,
     }

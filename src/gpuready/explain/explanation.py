@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from gpuready import __version__
-from gpuready.diagnosis.report import Advice, Finding, Severity
+from gpuready.diagnosis.report import Advice, Finding, Severity, advice_dict
 from gpuready.explain.flat import Line
 from gpuready.explain.mentions import Mentions
 from gpuready.text import tr
@@ -106,14 +106,5 @@ def _answer_dict(answer: Answer) -> dict[str, Any]:
             *(answer.finding.evidence if answer.finding else ()),
         ],
         "lines": [each.line.number for each in answer.quotes],
-        "fixes": [
-            {
-                "title": each.title,
-                "command": each.command or None,
-                "url": each.url or None,
-                "needs_admin": each.needs_admin,
-                "automatic": each.remedy is not None,
-            }
-            for each in answer.advice
-        ],
+        "fixes": list(map(advice_dict, answer.advice)),
     }

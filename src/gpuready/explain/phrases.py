@@ -38,7 +38,8 @@ _PARTS = re.compile(r'(\{\w+\}|…|")')
 _ANCHOR_LENGTH = 16
 _REACH = 800
 # A window is read with a margin on each side, which is longer than any phrase can match.
-_WINDOW, _MARGIN = 2**14, 2**11
+# One search of a window holds the interpreter, and the window's thread may wait for several.
+_WINDOW, _MARGIN = 2**12, 2**11
 _MOST_KEPT = 40
 
 

@@ -9,7 +9,8 @@ from gpuready.control import Control
 from gpuready.explain.packed import PackedText
 from gpuready.explain.statements import GUTTER, LONG_STRING, statement
 
-_WINDOW = 2**14
+# How much one search covers, during which it holds the interpreter, and the longest beginning of code.
+_WINDOW, _BEGINNING = 2**13, 2**11
 # The longest statement, and the most of a line that is looked back on.
 _REACH, _LOOK_BACK = 2**14, 200
 
@@ -54,7 +55,7 @@ _START = re.compile(rf"{_LINE_START}|{_any_of(_ANYWHERE)}", re.MULTILINE)
 # Far quicker to search for, since each choice begins with a fixed letter.
 _MAY_START = re.compile(
     rf"{_LINE_START}|File \"|raise |throw |print|assert |cout|cerr|echo |grep |findstr |Write-"
-    r"|\.[cdefilw][a-z]{2,8}\(",
+    rf"|\.[cdefilw][a-z]{{2,8}}\(|\n{GUTTER}/\*",
     re.MULTILINE,
 )
 _LINE_END = re.compile(r";? *(?:(?:#|// ).*)?$", re.MULTILINE)
@@ -94,7 +95,8 @@ def _candidates(text: PackedText, control: Control) -> Iterator[_Code]:
         control.stop_if_cancelled()
         base, stop = max(-1, at - _LOOK_BACK), at + _WINDOW
         window = "\n" * (base < 0) + text[max(0, base) : stop + _REACH]
-        while (start := _MAY_START.search(window, at - base)) and base + start.start() < stop:
+        end = stop - base + _BEGINNING
+        while (start := _MAY_START.search(window, at - base, end)) and base + start.start() < stop:
             code = _code_at(window, start.start())
             at = base + (code.end if code else start.start() + 1)
             if code:

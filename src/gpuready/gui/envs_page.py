@@ -3,12 +3,22 @@
 import contextlib
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from gpuready.control import Control
 from gpuready.gui import theme
-from gpuready.gui.pages import Scroller, cancel_button, heading, notice, offer, progress_bar, with_margins
+from gpuready.gui.pages import (
+    Later,
+    Scroller,
+    cancel_button,
+    heading,
+    notice,
+    offer,
+    progress_bar,
+    with_margins,
+)
 from gpuready.gui.python_list import PythonList, Row
 from gpuready.gui.session import Session
 from gpuready.gui.tasks import Worker
@@ -173,7 +183,7 @@ class EnvsPage(Scroller):
         if self._shown == (mismatches, theme.colours()):
             return
         self._shown = (mismatches, theme.colours())
-        parts: list[Part] = [_mismatch_card(each) for each in mismatches[:1]]
+        parts: list[Part] = [Later(partial(_mismatch_card, each)) for each in mismatches[:1]]
         if rest := mismatches[1:]:
             title = tr("{count} more like this", count=len(rest))
             parts.append(Folded(title, lambda: panel("", column(*map(_mismatch_card, rest)), 0, 0)))
