@@ -5,9 +5,9 @@ from gpuready import crashes
 
 # Starting makes many objects and no garbage, and the default would look for some a hundred times.
 _YOUNG_OBJECTS = 30_000
-# A thread that reads files or draws gives up the interpreter hundreds of times, and each time waits
-# this long for a busy one.
-_SWITCH_SECONDS = 0.0002
+# A thread that reads files gives up the interpreter hundreds of times, and each time waits this long
+# for a busy one.
+_SWITCH_SECONDS = 0.001
 
 
 def main() -> int:

@@ -23,6 +23,9 @@ from gpuready.text import printable
 if TYPE_CHECKING:
     from gpuready.gui.window import MainWindow
 
+# Shorter than for a command, since drawing a page waits this long for a busy worker at most calls to Qt.
+_SWITCH_SECONDS = 0.0002
+
 
 def run_app(
     environments: Environments,
@@ -34,6 +37,7 @@ def run_app(
     app.setApplicationName("GPU Ready")
     app.setDesktopFileName("gpuready")
     app.setStyle("Fusion")
+    sys.setswitchinterval(_SWITCH_SECONDS)
     frame = Frame()
     Collector(frame)
     # Closing the window is what ends the child processes.

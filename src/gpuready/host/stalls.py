@@ -22,7 +22,8 @@ class Attempt(Generic[T]):
         self._work, self._deadline = work, time.monotonic() + seconds
         self._results: list[T] = []
         self._errors: list[Exception] = []
-        self._done = threading.Event()
+        self._running = threading.Lock()  # far cheaper than an Event
+        self._running.acquire()
         try:
             queue = _spare.pop()
         except IndexError:
@@ -41,14 +42,15 @@ class Attempt(Generic[T]):
                 attempt._errors.append(error)
             if stays := len(_spare) < _MOST_SPARE:
                 _spare.append(queue)
-            attempt._done.set()
+            attempt._running.release()
 
     def result(self, control: Control) -> T:
-        while not self._done.is_set():
+        while not (self._results or self._errors):
             control.stop_if_cancelled()
             if time.monotonic() > self._deadline:
                 raise TimeoutError
-            self._done.wait(0.02)
+            if self._running.acquire(timeout=0.02):
+                self._running.release()
         if self._errors:
             raise self._errors[0]
         return self._results[0]
