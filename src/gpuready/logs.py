@@ -7,12 +7,14 @@ import codecs
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from functools import partial
 from io import BytesIO
 from itertools import groupby
 from pathlib import Path
 from typing import IO, AnyStr
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from gpuready.errors import InputError
 from gpuready.text import tr
@@ -68,8 +70,7 @@ _BEFORE_A_CODE = re.compile(r".*(?:\n|[^\r\x1b←␛�\[](?=[\r\x1b←␛�\[]
 _LONGEST_CODE = 400
 
 
-@dataclass(frozen=True)
-class _Span:
+class _Span(Struct, frozen=True):
     """A part of a file, which can be read more than once."""
 
     file: IO[bytes]

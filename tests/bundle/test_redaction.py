@@ -2,10 +2,9 @@
 
 import os
 import re
-from dataclasses import replace
 
-import msgspec
 import pytest
+from msgspec.structs import replace
 
 from gpuready.bundle.contents import Contents
 from gpuready.bundle.drafting import draft, redact
@@ -304,7 +303,7 @@ def test_a_name_that_the_rules_depend_on_is_kept_outside_the_home_folder():
 def test_libraries_in_company_folders_and_on_shares_are_still_found():
     machine = pc().tensorflow("2.10.1", "11.2", 8, "sm_80 compute_80")
     desktop = machine.join(machine.home, "OneDrive - Fabrikam Ltd")
-    machine.system = msgspec.structs.replace(machine.system, user_folders=(machine.home, desktop))
+    machine.system = replace(machine.system, user_folders=(machine.home, desktop))
     machine.search(machine.toolkit("11.2.152", r"\\FILES01\Tools\cuda\bin"))
     machine.cudnn("8.1.1", "11.2", desktop + r"\cudnn-Raman\bin")
     ready = drafted(machine.snapshot())

@@ -1,6 +1,5 @@
 """The reply's commands must work on the sender's machine, whose home folder the helper doesn't know."""
 
-import dataclasses
 import re
 import subprocess
 import sys
@@ -78,9 +77,7 @@ def test_a_line_of_python_asks_python_for_the_home_folder():
     report = diagnose(owned_by(pc().snapshot(), "anon-user")[0])
     folder = r"C:\Users\anon-user\it's\bin"
     advice = Advice("Add this.", f"import os; os.add_dll_directory({folder!r})")
-    report = dataclasses.replace(
-        report, findings=(dataclasses.replace(report.findings[0], advice=(advice,)),)
-    )
+    report = replace(report, findings=(replace(report.findings[0], advice=(advice,)),))
     adapted = sender.for_sender(report).findings[0].advice[0].command
     assert adapted == r"""import os; os.add_dll_directory(os.path.expanduser("~\\it's\\bin"))"""
 

@@ -1,4 +1,3 @@
-import dataclasses
 import shlex
 from itertools import product
 
@@ -70,7 +69,7 @@ def test_every_recipe_is_one_that_pip_can_read(framework, card):
     base = Case(pc(card).snapshot()).machine
     for os, minor, level in product(("windows", "linux"), range(6, 16), ((11, 8), (12, 8), (13, 5))):
         python = replace(base.python, version=(3, minor), packages={"torchvision": "0", "torchaudio": "0"})
-        recipe = framework.recipe(dataclasses.replace(base, os=os, python=python, driver_level=level))
+        recipe = framework.recipe(replace(base, os=os, python=python, driver_level=level))
         assert all(Requirement(each).name for each in (recipe.install if recipe else ()))
 
 

@@ -1,12 +1,12 @@
 import errno
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from gpuready.errors import Cancelled, FixError
 from gpuready.fixes import journal, transactions

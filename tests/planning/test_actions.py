@@ -5,10 +5,9 @@ import shlex
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
-from msgspec import structs
+from msgspec.structs import replace
 
 from gpuready.control import Control
 from gpuready.errors import FixError
@@ -47,7 +46,7 @@ def test_a_project_is_installed_with_its_libraries_shown_to_it(in_sandbox, monke
     computer = here(environments)
     choice = decide(read_goal("requirements.txt", "linux"), computer, str(in_sandbox.home / "my env é"))
     # The stand-in wheels suit any Python that runs the tests.
-    plan = setup.begin(structs.replace(choice, pythons=(OURS.version,)), computer).plan
+    plan = setup.begin(replace(choice, pythons=(OURS.version,)), computer).plan
     for step in ("environment", "install"):
         setup.carry_out(plan, step, environments, Control(), lambda text: None)
     index.close()

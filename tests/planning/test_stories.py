@@ -1,9 +1,7 @@
 """What a plan says, for the situations that people really bring."""
 
-from dataclasses import replace
-
 import pytest
-from msgspec import structs
+from msgspec.structs import replace
 
 from gpuready.host.wsl import Distribution, Linux, LinuxEnvironment, Subsystem
 from gpuready.planning import environment
@@ -53,7 +51,7 @@ def test_the_recipe_from_a_bare_laptop_to_the_last_tick():
         ]
 
     machine.driver_files("582.78")
-    machine.facts["cuda"] = structs.replace(machine.facts["cuda"], load_error="", init_error=803)
+    machine.facts["cuda"] = replace(machine.facts["cuda"], load_error="", init_error=803)
     assert "driver" in ticked()
     machine.driver("582.78", "13.0")
     assert ticked((3, 13)) == ["driver", "restart"]
@@ -182,7 +180,7 @@ def test_a_dead_end_says_why_and_what_instead(goal, gpu, reason, way_round):
 
 
 def test_a_python_that_is_too_new_is_named_and_left_alone():
-    asked = structs.replace(typed_goal("tensorflow 2.10"), python=python_specifier("3.12.4"))
+    asked = replace(typed_goal("tensorflow 2.10"), python=python_specifier("3.12.4"))
     plan = plan_for(asked)
     assert plan.versions["python"] == "3.10"
     assert "Python 3.12 is too new" in plan.notes[0]

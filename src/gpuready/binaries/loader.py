@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from gpuready.binaries.disk import LISTED, Disk
 from gpuready.binaries.names import cuda_in_name, identify
@@ -27,8 +28,7 @@ class Search(NamedTuple):
 SearchRule = Callable[[str, tuple[str, ...]], Search]
 
 
-@dataclass(frozen=True)
-class Resolution:
+class Resolution(Struct, frozen=True):
     """The outcome of one search."""
 
     name: str

@@ -6,9 +6,9 @@ Only the collected data is redacted. Every other file is made from the result, s
 import json
 import traceback
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuready.bundle import html_report, markdown, plots
@@ -29,8 +29,7 @@ from gpuready.speed.spreadsheet import run_csv
 from gpuready.text import printable, tr
 
 
-@dataclass(frozen=True)
-class File:
+class File(Struct, frozen=True):
     name: str
     # None for the manifest, which is always there.
     part: Part | None
@@ -41,8 +40,7 @@ class File:
         return self.data.decode("utf-8-sig")
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(Struct, frozen=True):
     files: tuple[File, ...]
     summary: str
     # Said to the user if a helper would not see this machine's diagnosis.

@@ -3,13 +3,12 @@
 import json
 import re
 import zipfile
-from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import Meta
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from gpuready import __version__, logs, snapshot
@@ -55,8 +54,7 @@ class _NewerFormat(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class Opened:
+class Opened(Struct, frozen=True):
     name: str
     contents: Contents
     # By this version's rules. None if the bundle has no snapshot.

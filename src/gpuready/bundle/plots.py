@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from html import escape
+
+from msgspec import Struct
 
 from gpuready.speed.estimates import steady_seconds
 from gpuready.speed.run import Run
@@ -21,8 +22,7 @@ _STROKES = (
 Points = list[tuple[float, float]]
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(Struct, frozen=True):
     title: str
     # In order. The first and the last are its ends.
     ticks: Sequence[tuple[float, str]]

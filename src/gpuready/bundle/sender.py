@@ -3,7 +3,8 @@
 import ast
 import re
 import shlex
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gpuready.bundle.markdown import fenced, prose
 from gpuready.bundle.privacy.names import PLACEHOLDER

@@ -4,10 +4,9 @@ import os
 import shutil
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from dataclasses import replace
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
 from gpuready.bundle.archive import check_target, write_zip
 from gpuready.bundle.contents import PARTS
@@ -72,9 +71,7 @@ def run(arguments: Namespace, environments: Environments) -> int:
     with activity() as say:
         contents = gather(_request(arguments, environments), environments, Control(), say)
         say(tr("Replacing private details"))
-        ready = draft(
-            redact(msgspec.structs.replace(contents, log=log), identity, Control()), arguments.without
-        )
+        ready = draft(redact(replace(contents, log=log), identity, Control()), arguments.without)
     if arguments.output:
         write_zip(arguments.output, {each.name: each.data for each in ready.files})
         _say_saved(ready, arguments.output)

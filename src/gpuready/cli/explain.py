@@ -6,9 +6,9 @@ import os
 import re
 import sys
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from pathlib import Path
 
+from msgspec.structs import replace
 from rich.console import Console
 from rich.markdown import Markdown
 

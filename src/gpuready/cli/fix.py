@@ -2,8 +2,9 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from gpuready.cli import options
 from gpuready.cli.activity import activity

@@ -1,6 +1,6 @@
 """Every NVIDIA card in the computer, whether CUDA, NVML or only the bus knows of it."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from gpuready.binaries.targets import Fit, fit
 from gpuready.diagnosis.case import Case, completed
@@ -15,8 +15,7 @@ CARD_IN_USE = (2, 46)
 PTX_REFUSED = (200, 209, 218, 221, 222, 223)
 
 
-@dataclass(frozen=True)
-class Card:
+class Card(Struct, frozen=True):
     gpu: Gpu
     # Its place among the cards that CUDA shows to programs; None if it is not among them.
     index: int | None = None

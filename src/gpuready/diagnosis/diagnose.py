@@ -1,5 +1,6 @@
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gpuready.diagnosis import steps
 from gpuready.diagnosis.case import Case

@@ -1,8 +1,8 @@
 """“It worked last week”: what has changed since a ready check, and the way back where that could help."""
 
 import re
-from dataclasses import replace
 
+from msgspec.structs import replace
 from packaging.version import InvalidVersion, Version
 
 from gpuready import tables

@@ -1,7 +1,8 @@
 """Puts the root cause first, folds consequences under it, and quietens what real work has disproved."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gpuready.diagnosis.report import Finding
 

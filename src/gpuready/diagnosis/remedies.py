@@ -1,13 +1,12 @@
 """The part of a piece of advice that a program can carry out. gpuready.fixes works out how."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from gpuready.frameworks.base import Recipe
 from gpuready.versions import Version
 
 
-@dataclass(frozen=True)
-class ShowFolders:
+class ShowFolders(Struct, frozen=True):
     folders: tuple[str, ...]
     # Folders with a wrong copy, which these must come before.
     ahead_of: tuple[str, ...] = ()
@@ -15,26 +14,22 @@ class ShowFolders:
     this_python_only: bool = False
 
 
-@dataclass(frozen=True)
-class RemoveEntries:
+class RemoveEntries(Struct, frozen=True):
     variable: str
     entries: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class SetVariable:
+class SetVariable(Struct, frozen=True):
     name: str
     # None removes it.
     value: str | None
 
 
-@dataclass(frozen=True)
-class InstallPackages:
+class InstallPackages(Struct, frozen=True):
     recipe: Recipe
 
 
-@dataclass(frozen=True)
-class UnpackCudnn:
+class UnpackCudnn(Struct, frozen=True):
     cudnn: Version
     cuda: Version
     # No later minor will do.

@@ -1,8 +1,9 @@
 """What a diagnosis says. `to_dict` is the JSON that resources/schemas/check.json describes."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
 from typing import Any, Literal
+
+from msgspec import Struct, to_builtins
 
 from gpuready import __version__, tables
 from gpuready.diagnosis.remedies import Remedy, UnpackCudnn
@@ -18,8 +19,7 @@ Role = Literal["loads", "hidden", "unused", "damaged"]
 Verdict = Literal["ready", "not-ready", "unproven"]
 
 
-@dataclass(frozen=True)
-class Advice:
+class Advice(Struct, frozen=True):
     """Something to do: an instruction, perhaps with a command to copy or a page from our own tables."""
 
     title: str
@@ -29,8 +29,7 @@ class Advice:
     remedy: Remedy | None = None
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Struct, frozen=True):
     code: str
     step: StepId
     title: str
@@ -70,8 +69,7 @@ class Finding:
         )
 
 
-@dataclass(frozen=True)
-class CopyRow:
+class CopyRow(Struct, frozen=True):
     library: str
     version: str
     bits: int
@@ -80,8 +78,7 @@ class CopyRow:
     role: Role
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Struct, frozen=True):
     id: StepId
     status: Status
     headline: str
@@ -91,8 +88,7 @@ class Step:
     loaded: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(Struct, frozen=True):
     """One fact on two machines, or at two times. An empty side means that it wasn't there."""
 
     label: str
@@ -100,16 +96,14 @@ class Difference:
     after: str
 
 
-@dataclass(frozen=True)
-class LastReady:
+class LastReady(Struct, frozen=True):
     """When this Python last passed a check, and what has changed since."""
 
     taken_at: str
     changes: tuple[Difference, ...]
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(Struct, frozen=True):
     snapshot: Snapshot
     verdict: Verdict
     headline: str
@@ -154,7 +148,7 @@ class Report:
             ],
             "steps": [_step_dict(step) for step in self.steps],
             "findings": [finding_dict(finding) for finding in self.findings],
-            "last_ready": asdict(self.last_ready) if self.last_ready else None,
+            "last_ready": to_builtins(self.last_ready) if self.last_ready else None,
         }
 
 
@@ -164,7 +158,7 @@ def _step_dict(step: Step) -> dict[str, Any]:
         "status": step.status,
         "headline": step.headline,
         "facts": [{"label": label, "value": value} for label, value in step.facts],
-        "copies": [asdict(row) for row in step.copies],
+        "copies": [to_builtins(row) for row in step.copies],
         "loaded": list(step.loaded),
     }
 

@@ -1,7 +1,8 @@
 """The five steps: a status, a headline, and the facts behind them."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gpuready.binaries.names import Family, identify
 from gpuready.binaries.targets import parse_targets

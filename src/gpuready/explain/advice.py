@@ -1,6 +1,6 @@
 """What to do about a cause, for the system that the log came from. No text of the log's enters a command."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from gpuready import tables
 from gpuready.binaries.names import identify

@@ -1,7 +1,8 @@
 """Puts a log's problems into words, with whatever a check of this computer adds."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gpuready.diagnosis.report import Report, Severity
 from gpuready.explain import advice, this_machine

@@ -1,8 +1,9 @@
 """A family of messages, and what one of its members tells us."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import Enum
+
+from msgspec import Struct
 
 from gpuready.diagnosis.report import Advice
 from gpuready.explain.mentions import Mentions
@@ -50,8 +51,7 @@ class Kind(Enum):
         self.precision, self.stops = precision, stops
 
 
-@dataclass(frozen=True)
-class Clue:
+class Clue(Struct, frozen=True):
     kind: Kind
     # The likely causes in order. Those after a bar are named only if other evidence points to them.
     causes: str

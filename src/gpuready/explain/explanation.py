@@ -1,7 +1,8 @@
 """What we say about a log. `to_dict` is the JSON that resources/schemas/explain.json describes."""
 
-from dataclasses import dataclass
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from gpuready import __version__
 from gpuready.diagnosis.report import Advice, Finding, Severity, advice_dict
@@ -18,14 +19,12 @@ Certainty = Literal["confirmed", "decided", "likely", "possible"]
 Comparison = Literal["none", "elsewhere", "other-python", "confirmed", "not-found"]
 
 
-@dataclass(frozen=True)
-class Quote:
+class Quote(Struct, frozen=True):
     line: Line
     text: str
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(Struct, frozen=True):
     code: str
     severity: Severity
     certainty: Certainty
@@ -45,8 +44,7 @@ class Answer:
         return f"{self.meaning} {self.finding.explanation}" if self.finding else self.meaning
 
 
-@dataclass(frozen=True)
-class Explanation:
+class Explanation(Struct, frozen=True):
     outcome: Outcome
     headline: str
     answers: tuple[Answer, ...]

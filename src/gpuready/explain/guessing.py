@@ -1,7 +1,8 @@
 """For a line that no family knows: whether it reports trouble, and what its words are about."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gpuready.explain.clues import ANY_CARD, ANY_DRIVER, ANY_IMPORT, Clue, Kind
 from gpuready.explain.families.builds import no_code_for_card

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cache
 from itertools import chain
+
+from msgspec import Struct
 
 from gpuready import tables
 from gpuready.binaries.names import cuda_in_name
@@ -103,8 +104,7 @@ _LISTING = 2**13
 Hits = Mapping[str, list[Hit]]
 
 
-@dataclass(frozen=True)
-class Mentions:
+class Mentions(Struct, frozen=True):
     """Empty where the log doesn't say."""
 
     os: str = ""

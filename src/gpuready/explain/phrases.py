@@ -13,9 +13,10 @@ Each begins with fixed words and has a bounded length, so the time is linear wha
 import re
 from array import array
 from collections.abc import Collection, Iterable, Iterator, MutableSequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby, product
+
+from msgspec import Struct, field
 
 from gpuready.control import Control
 from gpuready.explain.flat import FlatLog
@@ -43,8 +44,7 @@ _WINDOW, _MARGIN = 2**12, 2**11
 _MOST_KEPT = 40
 
 
-@dataclass
-class Hit:
+class Hit(Struct):
     """A phrase with one set of values, however often it is repeated."""
 
     log: FlatLog
@@ -52,10 +52,11 @@ class Hit:
     end: int
     values: dict[str, str] = field(default_factory=dict)
     # Where it starts each time, in order.
-    places: MutableSequence[int] = field(init=False)
+    places: MutableSequence[int] = field(default_factory=lambda: array("I"))
 
     def __post_init__(self) -> None:
-        self.places = array("I", [self.start])
+        if not self.places:
+            self.places.append(self.start)
 
     def __getitem__(self, name: str) -> str:
         return self.values.get(name, "")
@@ -146,8 +147,7 @@ class Phrases:
             at = start + 1
 
 
-@dataclass
-class _Window:
+class _Window(Struct):
     """The part of the flat text that begins at `base`."""
 
     log: FlatLog

@@ -2,10 +2,11 @@
 
 import re
 from bisect import bisect_left
-from dataclasses import dataclass, field
 from functools import cache, cached_property
 from heapq import nlargest
 from itertools import islice
+
+from msgspec import Struct, field
 
 from gpuready.control import Control
 from gpuready.diagnosis.ranking import CODES
@@ -38,8 +39,7 @@ _OWN_LINE = re.compile(r"(?:Error|Exception|ERROR)\b")
 Found = tuple[Clue, Hit]
 
 
-@dataclass
-class Problem:
+class Problem(Struct):
     """The clue that says most, and the others that follow from it."""
 
     clue: Clue

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from gpuready.binaries.names import identify
 from gpuready.diagnosis.case import Case
@@ -31,8 +33,7 @@ _VAGUE = ("import-failed", "compute-failed", "silent-cpu-fallback", "probe-faile
 _SYSTEM_NAMES = {"windows": "Windows", "linux": "Linux", "macos": "macOS"}
 
 
-@dataclass(frozen=True)
-class View:
+class View(Struct, frozen=True):
     # The log's own, with gaps filled from this computer if the log can be from here.
     mentions: Mentions
     comparison: Comparison = "none"

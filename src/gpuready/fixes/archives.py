@@ -8,10 +8,11 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO
+
+from msgspec import Struct
 
 from gpuready.binaries.names import cudnn_file, identify
 from gpuready.control import Control
@@ -40,8 +41,7 @@ _DAMAGE = (
 )
 
 
-@dataclass(frozen=True)
-class _Member:
+class _Member(Struct, frozen=True):
     path: str
     size: int
     open: Callable[[], IO[bytes] | None]

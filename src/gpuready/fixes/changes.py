@@ -8,10 +8,10 @@ import difflib
 import os
 import shutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from gpuready.control import Control
 from gpuready.errors import FixError
@@ -24,16 +24,14 @@ from gpuready.settings import data_folder
 from gpuready.text import tr
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(Struct, frozen=True):
     control: Control
     # The user's own, with their proxy and index settings.
     variables: Mapping[str, str]
     on_output: Callable[[str], None] = lambda text: None
 
 
-@dataclass(frozen=True)
-class Preview:
+class Preview(Struct, frozen=True):
     subject: str
     # Each starts with "+", "-" or a space.
     lines: tuple[str, ...]

@@ -1,5 +1,6 @@
-from dataclasses import dataclass
 from typing import Literal, get_args
+
+from msgspec import Struct
 
 from gpuready.fixes.changes import VariableChange
 from gpuready.fixes.journal import AnyChange
@@ -11,8 +12,7 @@ Route = Literal["user", "hook", "activation", "packages", "system"]
 ROUTES: tuple[Route, ...] = get_args(Route)
 
 
-@dataclass(frozen=True)
-class Fix:
+class Fix(Struct, frozen=True):
     route: Route
     title: str
     changes: tuple[AnyChange, ...]

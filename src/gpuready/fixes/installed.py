@@ -5,15 +5,14 @@ import csv
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 
-@dataclass(frozen=True)
-class Package:
+class Package(Struct, frozen=True):
     version: str
     files: frozenset[str]
     requires: frozenset[str]

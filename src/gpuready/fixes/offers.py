@@ -2,8 +2,10 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from gpuready.checking import check
 from gpuready.control import Control
@@ -29,8 +31,7 @@ _BADNESS = {"warn": 1, "unknown": 1, "fail": 2}
 SettingRemedy = ShowFolders | RemoveEntries | SetVariable
 
 
-@dataclass
-class Offers:
+class Offers(Struct):
     # The best first.
     fixes: list[Fix] = field(default_factory=list)
     # Why each other route isn't offered.

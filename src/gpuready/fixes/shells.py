@@ -4,8 +4,9 @@ import hashlib
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from gpuready.diagnosis.commands import prepend_line
 from gpuready.fixes.changes import BlockChange, missing_parents, read_text
@@ -16,8 +17,7 @@ def can_hold(folder: str) -> bool:
     return not re.search(r"[:;\n]|\$\{?(ORIGIN|LIB|PLATFORM)", folder)
 
 
-@dataclass(frozen=True)
-class Shell:
+class Shell(Struct, frozen=True):
     start_up_file: Path
     fish: bool = False
 

@@ -1,7 +1,8 @@
 """Applies a fix whole or not at all, and takes one back."""
 
 import sys
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gpuready.control import Control
 from gpuready.errors import FixError

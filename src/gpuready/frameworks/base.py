@@ -1,7 +1,8 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from gpuready import tables
 from gpuready.binaries.disk import Disk
@@ -14,8 +15,7 @@ from gpuready.versions import Version, parse
 _CUDNN_WHEEL = re.compile(r"nvidia-cudnn-cu(\d+)")
 
 
-@dataclass(frozen=True)
-class Build:
+class Build(Struct, frozen=True):
     """One installed framework, as its own files describe it."""
 
     version: str
@@ -41,8 +41,7 @@ class Build:
     guessed: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Machine:
+class Machine(Struct, frozen=True):
     """What the choice of a build depends on. Empty versions are unknown."""
 
     os: OsName
@@ -63,8 +62,7 @@ class Machine:
         return self.capability >= (7, 5) and self.driver_level >= (13,) and not beside_12
 
 
-@dataclass(frozen=True)
-class Recipe:
+class Recipe(Struct, frozen=True):
     """The packages that give a framework on a machine."""
 
     title: str

@@ -1,5 +1,6 @@
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gpuready import tables
 from gpuready.binaries.loader import Loader

@@ -1,8 +1,9 @@
 """Keras computes through another framework, so it is checked as that one."""
 
 import json
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from gpuready.binaries.disk import Disk
 from gpuready.binaries.loader import Loader

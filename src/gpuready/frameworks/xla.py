@@ -1,7 +1,8 @@
 """Where XLA, the compiler inside TensorFlow and JAX, looks for libdevice and ptxas."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from gpuready.binaries.loader import Loader
 from gpuready.versions import Version, show
@@ -9,8 +10,7 @@ from gpuready.versions import Version, show
 FLAG = "--xla_gpu_cuda_data_dir"
 
 
-@dataclass(frozen=True)
-class XlaSearch:
+class XlaSearch(Struct, frozen=True):
     # Each is tried for nvvm/libdevice and bin/ptxas, in order.
     roots: tuple[str, ...]
     # Later releases can assemble with a library instead.

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import islice
 
+from msgspec.structs import replace
 from PySide6.QtWidgets import QBoxLayout, QFileDialog, QLayout, QWidget
 
 from gpuready.gui.cards import finding_card, mark_of

@@ -1,8 +1,8 @@
 """The pages of the five steps, and the summary. Each is built afresh from the session."""
 
-from dataclasses import replace
 from functools import partial
 
+from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
 from gpuready.checking import unchecked_frameworks

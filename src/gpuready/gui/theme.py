@@ -1,9 +1,9 @@
 """Colours, the style sheet and tinted icons, in light and dark."""
 
-from dataclasses import asdict, dataclass
 from functools import cache
 from string import Template
 
+from msgspec import Struct, to_builtins
 from PySide6.QtCore import QByteArray, QDir, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtSvg import QSvgRenderer
@@ -12,8 +12,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from gpuready.text import RESOURCES
 
 
-@dataclass(frozen=True)
-class Colours:
+class Colours(Struct, frozen=True):
     page: str
     rail: str
     card: str
@@ -90,7 +89,9 @@ def dress(window: QWidget) -> None:
     """On the application, the sheet would be worked out again for each part of a page that is being built."""
     sheet = Template((RESOURCES / "style.qss").read_text(encoding="utf-8"))
     QDir.setSearchPaths("icons", [str(RESOURCES / "icons")])
-    window.setStyleSheet(sheet.substitute(asdict(_current), theme="dark" if _current is DARK else "light"))
+    window.setStyleSheet(
+        sheet.substitute(to_builtins(_current), theme="dark" if _current is DARK else "light")
+    )
 
 
 def tone(mark: str) -> str:

@@ -1,17 +1,17 @@
 """The pages outside the five steps. None is needed for the window to open."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
+
+from msgspec import Struct
 
 from gpuready.gui.session import Session
 from gpuready.probes.collect import Request
 from gpuready.text import tr
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(Struct, frozen=True):
     title: str
     icon: str
     module: str

@@ -2,14 +2,14 @@
 
 import contextlib
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 _LARGEST_FILE = 64 * 2**20
 
 
-@dataclass(frozen=True)
-class Tree:
+class Tree(Struct, frozen=True):
     root: Path = Path("/")
 
     def path(self, name: str) -> Path:

@@ -2,10 +2,10 @@
 
 import os
 import sys
-from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuready.control import Control
@@ -23,8 +23,7 @@ from gpuready.survey.places import search_path_entries
 from gpuready.survey.survey import take_survey, trace
 
 
-@dataclass(frozen=True)
-class FileRequest:
+class FileRequest(Struct, frozen=True):
     path: str
     # The Python that loads it; or, for a program, the one in whose environment it is started.
     python: str = ""

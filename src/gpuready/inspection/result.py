@@ -1,8 +1,9 @@
 """What an inspection says. `to_dict` is the JSON that resources/schemas/inspect.json describes."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
 from typing import Any
+
+from msgspec import Struct, to_builtins
 
 from gpuready import __version__, tables
 from gpuready.binaries.targets import Fit
@@ -17,8 +18,7 @@ from gpuready.versions import show
 _WORST_FIRST: tuple[Fit, ...] = ("card-too-old", "card-too-new", "compiled-at-first-use", "native", "unknown")
 
 
-@dataclass(frozen=True)
-class CardFit:
+class CardFit(Struct, frozen=True):
     name: str
     capability: str | None
     fit: Fit
@@ -37,8 +37,7 @@ class CardFit:
         }[self.fit]
 
 
-@dataclass(frozen=True)
-class Inspection:
+class Inspection(Struct, frozen=True):
     # The findings and the headline, in the form that the check's cards and printer take.
     report: Report
     path: str
@@ -78,8 +77,8 @@ class Inspection:
             },
             "python": {"executable": python.executable, "version": show(python.version)} if named else None,
             "findings": [finding_dict(each) for each in self.report.findings],
-            "cards": [asdict(each) for each in self.cards],
-            "tree": [asdict(each) for each in self.tree],
+            "cards": [to_builtins(each) for each in self.cards],
+            "tree": [to_builtins(each) for each in self.tree],
             "limits": list(self.limits),
         }
 

@@ -2,8 +2,10 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from gpuready.binaries.loader import Resolution
 from gpuready.binaries.windows_loader import WindowsLoader
@@ -16,8 +18,7 @@ LibraryStatus = Literal["loads", "provided", "missing", "damaged", "unknown"]
 When = Literal["start", "gpu", "on-demand"]
 
 
-@dataclass(frozen=True)
-class Library:
+class Library(Struct, frozen=True):
     name: str
     depth: int
     needed_by: str | None

@@ -1,7 +1,8 @@
 """What the overview says. `to_dict` is the JSON that resources/schemas/envs.json describes."""
 
-from dataclasses import dataclass
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from gpuready import __version__, tables
 from gpuready.diagnosis.report import Advice
@@ -17,8 +18,7 @@ Outlook = Literal["likely", "doubtful", "unknown", "no"]
 OUTLOOKS: tuple[Outlook, ...] = ("likely", "doubtful", "unknown", "no")
 
 
-@dataclass(frozen=True)
-class Installed:
+class Installed(Struct, frozen=True):
     """One framework in one Python."""
 
     name: str
@@ -37,8 +37,7 @@ class Installed:
         return f"{FRAMEWORKS[self.name].title} {self.version}"
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True):
     python: FoundPython
     # None until its files have been read.
     frameworks: tuple[Installed, ...] | None = None
@@ -51,8 +50,7 @@ class Entry:
         return next((each for each in self.frameworks or () if each.name == name), None)
 
 
-@dataclass(frozen=True)
-class Mismatch:
+class Mismatch(Struct, frozen=True):
     """A tool that runs a Python other than the one that would work."""
 
     # One of the values of `Use.by`.
@@ -64,8 +62,7 @@ class Mismatch:
     better: str = ""
 
 
-@dataclass(frozen=True)
-class Overview:
+class Overview(Struct, frozen=True):
     entries: tuple[Entry, ...] = ()
     # None until the driver has been asked.
     gpus: tuple[Gpu, ...] | None = None

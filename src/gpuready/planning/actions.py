@@ -5,8 +5,9 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from gpuready.checking import check
 from gpuready.control import Control

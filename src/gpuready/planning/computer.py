@@ -4,8 +4,10 @@ import ntpath
 import posixpath
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from gpuready import tables
 from gpuready.diagnosis.case import Case
@@ -54,8 +56,7 @@ class Contents(NamedTuple):
     has_hook: bool = False
 
 
-@dataclass(frozen=True)
-class Computer:
+class Computer(Struct, frozen=True):
     os: OsName
     # None if it has no NVIDIA card.
     card: Card | None

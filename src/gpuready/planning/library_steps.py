@@ -1,7 +1,8 @@
 """The steps for a build that needs NVIDIA's toolkit and cuDNN installed system-wide."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gpuready.diagnosis import advice
 from gpuready.diagnosis.commands import prepend_line

@@ -6,8 +6,9 @@ import platform
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from gpuready import tables
 from gpuready.binaries.reader import read_binary

@@ -1,9 +1,9 @@
 """A choice as a checklist for one machine. resources/schemas/plan.json describes its JSON."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuready import __version__, tables
@@ -41,8 +41,7 @@ def decide(goal: Goal, computer: Computer, folder: str = "") -> Choice:
     return replace(choice, folder=folder or environment.default_folder(choice, target))
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     choice: Choice
     computer: Computer
     steps: tuple[Step, ...]

@@ -2,9 +2,9 @@
 
 import os
 import sys
-from dataclasses import dataclass, replace
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from gpuready.control import Control
 from gpuready.errors import InputError
@@ -20,8 +20,7 @@ from gpuready.planning.project_files import read_goal
 from gpuready.text import tr
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(Struct, frozen=True):
     # A framework or a project's file, as typed.
     text: str
     python: str = ""
@@ -35,7 +34,7 @@ def answer(question: Question, environments: Environments, control: Control) -> 
     def goal_on(windows: bool) -> Goal:
         goal = read_goal(question.text, "windows" if windows else "linux")
         python = python_specifier(question.python) if question.python.strip() else goal.python
-        return structs.replace(goal, python=python, on_cpu=goal.on_cpu or question.on_cpu)
+        return replace(goal, python=python, on_cpu=goal.on_cpu or question.on_cpu)
 
     computer, folder = question.computer, question.folder.strip().strip('"')
     goal = goal_on(computer.windows if computer else sys.platform == "win32")  # before the slower probes

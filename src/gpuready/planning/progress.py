@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import time
-from dataclasses import replace as changed
 from pathlib import Path
 from typing import Literal
 
@@ -119,10 +118,10 @@ def brought_up_to_date(progress: Progress, computer: Computer) -> tuple[Progress
             and attempt.step == step.id == "install"
             and (attempt.state != "failed" or choice.goal.is_project)
         ):
-            return changed(step, done=False)
-        return changed(step, done=True) if step.done is None and step.id in progress.results else step
+            return replace(step, done=False)
+        return replace(step, done=True) if step.done is None and step.id in progress.results else step
 
     steps = tuple(map(with_outcome, plan.steps))
     listed = tuple(dict.fromkeys([*progress.listed, *(each.id for each in steps)]))
     is_over = attempt and any(each.id == attempt.step and each.done for each in steps)
-    return replace(progress, listed=listed, attempt=None if is_over else attempt), changed(plan, steps=steps)
+    return replace(progress, listed=listed, attempt=None if is_over else attempt), replace(plan, steps=steps)

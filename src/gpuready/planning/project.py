@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -33,8 +33,7 @@ _REPLACED_CHANNELS = ("conda-forge", "defaults", "nodefaults", "anaconda", "pyto
 _WINDOWS_ONLY = ("pywin32", "pywinpty", "pypiwin32", "wincertstore")
 
 
-@dataclass
-class Project:
+class Project(Struct):
     os_name: OsName
     requirements: list[Requirement] = field(default_factory=list)
     # Addresses and folders, which pip takes but which name no package.

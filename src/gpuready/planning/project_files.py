@@ -4,10 +4,10 @@ import contextlib
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
+from msgspec import field
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 
@@ -97,7 +97,6 @@ def _several_packages(text: str, os_name: OsName) -> Goal | None:
     return None
 
 
-@dataclass
 class _Reader(Project):
     files: list[Path] = field(default_factory=list)
 

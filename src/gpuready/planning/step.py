@@ -1,5 +1,6 @@
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from gpuready.diagnosis.report import Advice
 
@@ -25,8 +26,7 @@ StepId = Literal[
 ]
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Struct, frozen=True):
     id: StepId
     title: str
     reason: str

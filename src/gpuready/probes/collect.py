@@ -1,13 +1,12 @@
 """Runs the probes in the wizard's order, and shows the snapshot as it grows."""
 
-import dataclasses
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import partial
 from typing import Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuready.binaries.names import driver_file, identify
@@ -39,8 +38,7 @@ ALL = "all"
 Stage = Literal["driver", "files", "import", "compute"]
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(Struct, frozen=True):
     """A fix as the children would meet it, before anything is changed."""
 
     # In place of a new terminal's.
@@ -50,8 +48,7 @@ class Trial:
     activation_script: str = ""
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     python: str
     # A name, several with commas between, or ALL. Empty for the first that is installed.
     framework: str = ""
@@ -98,7 +95,7 @@ class _Collector:
     def collect(self, on_stage: Callable[[Stage, Snapshot], None], meanwhile: Callable[[], None]) -> Snapshot:
         probes, snapshot = self.prepare()
         with self.alongside as alongside:
-            nvml = alongside.start(dataclasses.replace(probes, control=alongside.control).nvml)
+            nvml = alongside.start(replace(probes, control=alongside.control).nvml)
             found = alongside.start(
                 lambda: discover(self.environments, alongside.control, [probes.interpreter], self.terminal)
             )

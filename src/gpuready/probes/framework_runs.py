@@ -1,6 +1,5 @@
 """Runs each framework by itself, and then in the company that could upset it."""
 
-import dataclasses
 import queue
 import tempfile
 from collections.abc import Callable
@@ -36,7 +35,7 @@ class FrameworkRuns:
             self._scratch = tempfile.TemporaryDirectory(prefix="gpuready-", ignore_cleanup_errors=True)
             self._gate = Path(self._scratch.name, "gate")
             self._gate.touch()
-            held = dataclasses.replace(probes, control=alongside.control, gate=str(self._gate))
+            held = replace(probes, control=alongside.control, gate=str(self._gate))
             self._first = alongside.start(lambda: self._run_first(held, snapshot))
 
     def _run_first(self, probes: ChildProbes, snapshot: Snapshot) -> FrameworkRun:

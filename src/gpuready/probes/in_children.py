@@ -4,10 +4,10 @@ import importlib.util
 import os
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import TypeVar
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuready.control import Control
@@ -27,8 +27,7 @@ _LONGEST_DRIVER_CALL = 60
 T = TypeVar("T")
 
 
-@dataclass
-class ChildProbes:
+class ChildProbes(Struct):
     interpreter: str
     variables: Variables
     folder: str

@@ -1,6 +1,5 @@
 """Records the Pythons that the user may have meant instead of the checked one. It runs none of them."""
 
-import dataclasses
 import time
 
 from msgspec.structs import replace
@@ -64,7 +63,7 @@ def _bearing_on(snapshot: Snapshot, disk: Disk, found: list[FoundPython]) -> lis
         in_project = use.folder in own or disk.inside(snapshot.environment.folder, use.folder)
         return use.by != "running" and (use.by == "jupyter" or not use.folder or in_project)
 
-    trimmed = (dataclasses.replace(each, uses=tuple(filter(matters, each.uses))) for each in found)
+    trimmed = (replace(each, uses=tuple(filter(matters, each.uses))) for each in found)
     return [each for each in trimmed if not each.broken and (each.frameworks or each.uses)]
 
 

@@ -4,10 +4,12 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from gpuready.control import Control
 from gpuready.errors import InputError
@@ -44,8 +46,7 @@ _SOURCES: dict[str, Callable[[Variables], Iterable[Path | Lead]]] = {
 }
 
 
-@dataclass
-class Discovery:
+class Discovery(Struct):
     pythons: list[FoundPython] = field(default_factory=list)
     # Those that a kernel or a project names, and that are not there.
     gone: list[Lead] = field(default_factory=list)
@@ -136,8 +137,7 @@ def _commands(entries: list[str], variables: Variables) -> Iterator[Lead]:
         yield from [Lead(python, Use(user, name)) for python, name in pythons if python][:1]
 
 
-@dataclass
-class _Job:
+class _Job(Struct):
     found_by: str
     # What to call it if it never answers.
     place: str

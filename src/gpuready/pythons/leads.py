@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from gpuready.pythons.interpreter import WINDOWS, interpreter_in, subfolders
 from gpuready.snapshot.other_pythons import Use
@@ -11,8 +12,7 @@ from gpuready.snapshot.other_pythons import Use
 Variables = Mapping[str, str]
 
 
-@dataclass(frozen=True)
-class Lead:
+class Lead(Struct, frozen=True):
     """A Python that something is known to use."""
 
     path: Path

@@ -5,8 +5,9 @@ import contextlib
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from gpuready.frameworks import FRAMEWORKS
 from gpuready.pythons.config_files import local_path, read_lines, string
@@ -20,8 +21,7 @@ _METADATA = re.compile(r"([^-~][^-]*)-([^-]+?)(-py[\d.]+)?\.(dist|egg)-info")
 _PTH_LINES = 20
 
 
-@dataclass(frozen=True)
-class FoundPython:
+class FoundPython(Struct, frozen=True):
     executable: str
     # "chosen", "active", "path", "ours", or the name of a source.
     found_by: str
@@ -34,9 +34,9 @@ class FoundPython:
     site_folders: tuple[str, ...] = ()
     uses: tuple[Use, ...] = ()
     # Each package's version, and the folder of its metadata.
-    packages: dict[str, tuple[str, str]] = field(default_factory=dict, repr=False)
+    packages: dict[str, tuple[str, str]] = field(default_factory=dict)
     # For each framework, in seconds since 1970.
-    installed_at: dict[str, float] = field(default_factory=dict, repr=False)
+    installed_at: dict[str, float] = field(default_factory=dict)
 
     @property
     def can_be_checked(self) -> bool:

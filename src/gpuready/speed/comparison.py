@@ -1,8 +1,10 @@
 """Two runs side by side. `to_dict` is the JSON that resources/schemas/compare.json describes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from gpuready.errors import InputError
 from gpuready.speed.assessment import findings_of
@@ -16,8 +18,7 @@ FORMAT = 1
 _SLOWS_A_RUN = ("thermal-throttling", "power-limited", "pcie-link-degraded", "gpu-busy", "cudnn-not-used")
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(Struct, frozen=True):
     workload: Measurement
     before: Measurement | None
     after: Measurement | None
@@ -50,16 +51,14 @@ def _skipped(measurement: Measurement | None) -> bool:
     return bool(measurement and measurement.status == "skipped")
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(Struct, frozen=True):
     key: str
     title: str
     before: str
     after: str
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(Struct, frozen=True):
     before: Run
     after: Run
     headline: str

@@ -5,8 +5,10 @@ allowance for noise, not a confidence interval: benchmarks/noise.py measures how
 """
 
 import math
-from dataclasses import dataclass, replace
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from gpuready.speed.run import Measurement
 
@@ -21,8 +23,7 @@ CROWDED = {"cpu": 0.1, "gpu": 0.45}
 _BRIEF_CALL = 15e-6
 
 
-@dataclass(frozen=True)
-class Ratio:
+class Ratio(Struct, frozen=True):
     """How many times as fast the second is as the first."""
 
     value: float

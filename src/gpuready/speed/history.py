@@ -3,8 +3,9 @@
 import hashlib
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from gpuready.errors import InputError
 from gpuready.settings import data_folder
@@ -14,8 +15,7 @@ from gpuready.speed.wording import one_line
 from gpuready.text import RESOURCES, listed, tr
 
 
-@dataclass(frozen=True)
-class History:
+class History(Struct, frozen=True):
     # Newest first.
     runs: dict[Path, Run]
     # A sentence about each file that can't be opened. They are left where they are.

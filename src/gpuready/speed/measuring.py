@@ -4,12 +4,12 @@ import itertools
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any
 
 import msgspec
 import psutil
+from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuready.control import Control
@@ -34,8 +34,7 @@ _CONTEXT_MEMORY = 400 * 2**20  # what a framework takes before its first tensor
 _CARD_BEGINS = ("driver", "gpu/")
 
 
-@dataclass(frozen=True)
-class Progress:
+class Progress(Struct, frozen=True):
     run: Run
     activity: str
     # An estimate, from 0 to 1.

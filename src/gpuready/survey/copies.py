@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from gpuready.binaries.disk import Disk
 from gpuready.binaries.names import Family, LibraryName, cuda_in_name, identify
@@ -26,8 +28,7 @@ Source = Literal[
 ]
 
 
-@dataclass(frozen=True)
-class Copy:
+class Copy(Struct, frozen=True):
     path: str
     folder: str
     name: str

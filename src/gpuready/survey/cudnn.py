@@ -1,6 +1,6 @@
 """cuDNN loads its own parts, whoever loaded it."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from gpuready.binaries.loader import Loader
 from gpuready.binaries.names import cudnn_parts, identify

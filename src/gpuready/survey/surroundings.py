@@ -1,8 +1,9 @@
 """What else in the environment can upset a framework, and the import orders that would show it."""
 
 import re
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from gpuready.binaries.disk import Disk
 from gpuready.snapshot import Snapshot
@@ -28,8 +29,7 @@ class Runtime(NamedTuple):
     version: Version
 
 
-@dataclass(frozen=True)
-class Surroundings:
+class Surroundings(Struct, frozen=True):
     module: str = ""
     # The newest Visual C++ toolset that any of the framework's files was linked with.
     toolset: Version = ()

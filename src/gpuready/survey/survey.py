@@ -1,4 +1,5 @@
-from dataclasses import dataclass, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from gpuready.binaries.disk import Disk
 from gpuready.binaries.linux_loader import LinuxLoader
@@ -20,8 +21,7 @@ _ESSENTIAL_GPU_CODE = ("cublas", "cudnn", "cudnn_ops_infer", "cudnn_ops")
 _GENERAL_VARIABLES = ("CUDA_PATH", "CUDA_HOME")
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(Struct, frozen=True):
     disk: Disk
     loader: Loader
     build: Build | None

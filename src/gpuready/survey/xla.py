@@ -1,7 +1,8 @@
 """Whether XLA would find the two files that it takes from a toolkit, and where else they are."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from gpuready.binaries.loader import Loader
 from gpuready.frameworks.places import exists
@@ -10,8 +11,7 @@ from gpuready.frameworks.xla import XlaSearch, wheel_root
 LIBDEVICE = "libdevice.10.bc"
 
 
-@dataclass(frozen=True)
-class XlaFiles:
+class XlaFiles(Struct, frozen=True):
     libdevice: str | None
     ptxas: str | None
     # False if a folder in the search could not be read.

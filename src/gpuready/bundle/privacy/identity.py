@@ -6,8 +6,9 @@ import re
 import socket
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from gpuready.bundle.privacy.credentials import is_secret_variable
 from gpuready.errors import InputError
@@ -16,8 +17,7 @@ from gpuready.text import tr
 MOST_WORDS = 20
 
 
-@dataclass(frozen=True)
-class Identity:
+class Identity(Struct, frozen=True):
     home: str = ""
     users: tuple[str, ...] = ()
     hosts: tuple[str, ...] = ()

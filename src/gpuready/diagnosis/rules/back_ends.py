@@ -1,7 +1,8 @@
 """What frameworks stand on: Keras's back end, JAX's plugin, and the setuptools of older releases."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gpuready.diagnosis import advice
 from gpuready.diagnosis.case import Case

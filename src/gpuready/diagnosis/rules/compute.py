@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gpuready.diagnosis import advice
 from gpuready.diagnosis.cards import PTX_REFUSED

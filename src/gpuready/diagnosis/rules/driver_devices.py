@@ -1,8 +1,9 @@
 """Cards that are switched off, or that Device Manager marks with a problem."""
 
 import shlex
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from gpuready.diagnosis import advice
 from gpuready.diagnosis.cards import gpu_of

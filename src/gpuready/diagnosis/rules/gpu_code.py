@@ -1,7 +1,8 @@
 """Has each library code that each card can run?"""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gpuready import tables
 from gpuready.binaries.targets import parse_targets

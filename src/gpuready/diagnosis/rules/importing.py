@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from gpuready import tables
 from gpuready.diagnosis.case import Case
@@ -95,7 +94,7 @@ def no_build_for_this_python(case: Case) -> Iterator[Finding]:
     newest = _newest_python(case, framework)
 
     def has_build(python: Version) -> bool:
-        machine = replace(case.machine, python=structs.replace(case.python, version=python))
+        machine = replace(case.machine, python=replace(case.python, version=python))
         return not () < newest < python and bool(framework.recipe(machine))
 
     if has_build(version) or not (other := next(filter(has_build, _PYTHONS_TO_OFFER), None)):

@@ -1,6 +1,6 @@
 """The checked Python beside the others that were found."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from gpuready.diagnosis.case import Case
 from gpuready.diagnosis.report import Advice, Finding, Severity
@@ -12,8 +12,7 @@ from gpuready.survey.builds import serves, summarise
 from gpuready.text import listed, tr
 
 
-@dataclass(frozen=True)
-class Elsewhere:
+class Elsewhere(Struct, frozen=True):
     python: OtherPython
     framework: Framework
     # Whether its build has code for this card; None if that is unknown.

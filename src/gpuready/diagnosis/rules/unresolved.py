@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from gpuready import tables
 from gpuready.binaries.loader import Resolution
@@ -21,8 +22,7 @@ from gpuready.versions import show
 _VC_RUNTIME = ("msvcp140", "vcruntime140", "concrt140", "vcomp140")
 
 
-@dataclass(frozen=True)
-class _Miss:
+class _Miss(Struct, frozen=True):
     resolution: Resolution
     # A copy that would do, if only it were found.
     right: Copy | None = None
@@ -30,8 +30,7 @@ class _Miss:
     wrong: tuple[Copy, ...] = ()
 
 
-@dataclass(frozen=True)
-class _Words:
+class _Words(Struct, frozen=True):
     title: str
     explanation: str
     advice: tuple[Advice, ...]

@@ -1,7 +1,8 @@
 """CUDA's own errors, which every framework passes on by name, by number or as CUDA's sentence."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gpuready.explain.clues import ANY_CARD, ANY_DRIVER, Clue, Families, Kind, Reader
 from gpuready.explain.families.builds import no_code_for_card

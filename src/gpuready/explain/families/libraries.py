@@ -1,7 +1,8 @@
 """What it means that a library of a given name did not load."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gpuready import tables
 from gpuready.binaries.names import LibraryName, cuda_in_name, identify

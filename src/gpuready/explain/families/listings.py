@@ -1,7 +1,8 @@
 """What people paste in place of an error: a list of devices or packages, a variable, a short session."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gpuready.explain.clues import ANY_DRIVER, Clue, Families, Kind
 from gpuready.explain.families.no_gpu import without_gpu

@@ -1,7 +1,8 @@
 """The ways in which Windows, Linux and the frameworks say that a library did not load."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gpuready.binaries.names import identify
 from gpuready.explain.clues import (

@@ -1,7 +1,8 @@
 """Apps say the same things in words of their own. These go by a subject and the words near it."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gpuready.explain.clues import ANY_CARD, ANY_DRIVER, ANY_LIBRARY, Clue, Families, Kind
 from gpuready.explain.families.builds import TOO_NEW

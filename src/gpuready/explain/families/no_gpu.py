@@ -1,7 +1,8 @@
 """The program says that it has no GPU, and not why."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gpuready.explain.clues import ANY_BUILD, ANY_DRIVER, ANY_LIBRARY, Clue, Families, Kind
 from gpuready.explain.families.builds import LAST_TENSORFLOW_ON_WINDOWS

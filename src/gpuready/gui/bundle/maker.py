@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 import platformdirs
+from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
@@ -119,7 +118,7 @@ class Maker(QWidget):
                     text = read_log(log) if log else ""
                 except InputError as error:
                     text, complaint = "", str(error)
-                cleaned = redact(msgspec.structs.replace(collected, log=text), identity, control)
+                cleaned = redact(replace(collected, log=text), identity, control)
             return collected, cleaned, draft(cleaned, left_out), complaint
 
         self.draft, self._message = None, ""

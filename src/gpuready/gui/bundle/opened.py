@@ -1,8 +1,8 @@
 """What an opened bundle holds besides its diagnosis, and how it differs from another."""
 
-from dataclasses import dataclass
 from functools import partial
 
+from msgspec import Struct
 from PySide6.QtWidgets import QWidget
 
 from gpuready.bundle.opening import Opened, compare
@@ -20,8 +20,7 @@ from gpuready.speed.wording import run_title
 from gpuready.text import tr
 
 
-@dataclass(frozen=True)
-class Compared:
+class Compared(Struct, frozen=True):
     other: Opened
     changes: tuple[Difference, ...]
     speed: Comparison | None

@@ -1,10 +1,10 @@
 """A plan as cards. The first open step is unfolded, and has the page's one primary button."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
+from msgspec import Struct
 from PySide6.QtWidgets import QLayout, QPlainTextEdit, QWidget
 
 from gpuready.diagnosis.report import Advice
@@ -50,8 +50,7 @@ class Hands(Protocol):
     def look_again(self) -> None: ...
 
 
-@dataclass(frozen=True)
-class View:
+class View(Struct, frozen=True):
     state: State
     # The step that is being worked on, or else the one that awaits a yes, with the change to agree to.
     working: StepId | None = None

@@ -1,9 +1,9 @@
 """The page itself: it runs the planning and each step off the window's thread, and shows the result."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
+from msgspec.structs import replace
 from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QFileDialog, QStackedWidget, QWidget
 
