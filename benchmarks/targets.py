@@ -46,7 +46,7 @@ def seconds(command, sandbox, until=None, **variables):
 
 
 def seconds_at_a_terminal(command, sandbox):
-    """Where it also draws a spinner and colours."""
+    """Where it also prints in colour."""
     screen, terminal = pty.openpty()
     started = time.perf_counter()
     variables = sandbox.variables | {"TERM": "xterm"}
