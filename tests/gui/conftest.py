@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QLabel, QPushButton, QTextEdit
 from gpuready.gui import theme
 from gpuready.gui.pages import Later
 from gpuready.gui.paragraph import Text
+from gpuready.gui.results_view import ResultsView
 from gpuready.gui.speed.page import SpeedPage
 from gpuready.gui.tasks import Worker
 from gpuready.gui.window import MainWindow
@@ -37,10 +38,13 @@ class User:
         self.let_it_draw()
 
     def let_it_draw(self):
+        def is_drawing():
+            turns = [each.turns for kind in (Later, ResultsView) for each in self.window.findChildren(kind)]
+            readers = [each.reader for each in self.window.findChildren(SpeedPage)]
+            return any(each.busy for each in turns + readers)
+
         self.qtbot.wait(1)
-        while any(each.turns.busy for each in self.window.findChildren(Later)) or any(
-            each.reader.busy for each in self.window.findChildren(SpeedPage)
-        ):
+        while is_drawing():
             self.qtbot.wait(5)
 
     def buttons(self, text):

@@ -71,7 +71,7 @@ class EnvsPage(Scroller):
         self._cancel = cancel_button(self._on_cancel)
         self._bar = progress_bar()
         self._bar.setMaximumWidth(140)
-        self._top, self._answers, self._selected = Slot(), Slot(), Slot()
+        self._top, self._answers, self._selected = Slot(), Slot(), Text("", "small")
         add = button(tr("Add a project or app…"), self._browse)
         actions = row(add, self._again, self._cancel, self._bar, STRETCH, self._check_button)
         layout = column(self._top, self._answers, self.pythons, self._selected, actions, STRETCH, spacing=10)
@@ -197,7 +197,7 @@ class EnvsPage(Scroller):
             entry = self._entries[self.pythons.currentRow()]
             lines = [f"{wording.build_title(each)}: {each.reason}." for each in entry.frameworks or ()]
             lines += [f"{users}." for users in [wording.users(python, most=12)] if users]
-        self._selected.hold(Text("\n".join(lines) or (python.executable if python else ""), "small"))
+        self._selected.setText("\n".join(lines) or (python.executable if python else ""))
 
     def _check(self) -> None:
         if (python := self.pythons.chosen) and python.can_be_checked:

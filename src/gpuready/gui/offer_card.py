@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QButtonGroup, QFrame, QRadioButton
 
 from gpuready.fixes.fix import Fix
 from gpuready.gui.diff import diff_view
+from gpuready.gui.pages import Later
 from gpuready.gui.widgets import (
     STRETCH,
     Part,
@@ -43,7 +44,7 @@ class OfferCard(QFrame):
         parts: list[Part] = [beside(picture("warn"), Text(warning)) for warning in fix.warnings]
         if fix.command:
             parts.append(code_box(fix.command, copy_button(tr("Copy"), fix.command)))
-        preview = panel("", column(*parts, diff_view(fix.changes)), 0, 0)
+        preview = panel("", column(*parts, Later(lambda: diff_view(fix.changes))), 0, 0)
         layout = beside(self._choice, column(title, tags, preview))
         layout.setContentsMargins(18, 16, 18, 16)
         self.setLayout(layout)

@@ -170,12 +170,14 @@ def draw_trace(canvas: Canvas, run: Run) -> Iterator[None]:
     ):
         line = pen(colour, 1.5 if reading == "cpu_percent" else 1, dashed=reading == "cpu_percent")
         canvas.series(load, name, points(reading), colour, pen=line)
+    yield
     tops = {"load": 100.0}
     for name, title, values, top in extras:
         panel = canvas.panel(name, seconds if name == extras[-1][0] else "", title)
         yield
         canvas.series(panel, "", values, hue("blue"), pen=pen(hue("blue")))
         tops[name] = max(top, *(value for _, value in values), 1)
+        yield
     for index, (name, top) in enumerate(tops.items()):
         panel, is_last = canvas.panels[name], index == len(tops) - 1
         canvas.ci.layout.setRowStretchFactor(index + 2, 3 if name == "load" else 2)
