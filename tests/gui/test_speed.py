@@ -18,7 +18,9 @@ from tests.speed.examples import WINDOWS, benchmark
 def plots(user):
     user.reads()
     user.wait(lambda: not any(each.busy for each in user.window.findChildren(Turns)))
-    return [each for each in user.window.findChildren(Canvas) if each.isVisible()]
+    shown = [each for each in user.window.findChildren(Canvas) if each.isVisible()]
+    assert all(panel.opacity() == 1 for each in shown for panel in each.panels.values())
+    return shown
 
 
 def choose_python(user, python):

@@ -19,6 +19,12 @@ def _matching(names: tuple[str, ...], pattern: str) -> list[str]:
     return list(filter(re.compile(pattern, re.IGNORECASE).fullmatch, names))
 
 
+@lru_cache(maxsize=1024)
+def _by_folded_name(names: tuple[str, ...], windows: bool) -> dict[str, str]:
+    """Kept, because every Python that is judged searches the same crowded folders."""
+    return {each.lower() if windows else each: each for each in names}
+
+
 class Disk:
     def __init__(self, os: OsName, files: Files) -> None:
         self.windows = os == "windows"
@@ -49,7 +55,7 @@ class Disk:
         key = self.key(folder)
         if key not in self._names:
             listing = self.folder(folder)
-            self._names[key] = {self.fold(each): each for each in (listing.libraries if listing else ())}
+            self._names[key] = _by_folded_name(listing.libraries if listing else (), self.windows)
         found = self._names[key].get(self.fold(name))
         return self.join(folder, found) if found else None
 

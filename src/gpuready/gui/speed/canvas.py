@@ -2,7 +2,7 @@
 
 import html
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from PySide6.QtCore import QBuffer, QIODevice, QRectF, Qt
@@ -108,12 +108,20 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def panel(self, name: str, across: str, up: str) -> Panel:
         if name not in self.panels:
             self.panels[name] = Panel()
+            self.panels[name].setOpacity(0)
             self.addItem(self.panels[name], row=len(self.panels) + 1, col=0)
         panel = self.panels[name]
         for side, words in (("bottom", across), ("left", up)):
             panel.axis(side).setLabel(html.escape(words), color=theme.colours().muted)
             panel.axis(side).showLabel(bool(words))
         return panel
+
+    def reveal(self) -> Iterator[None]:
+        """One panel at a time, since its first painting is its slowest."""
+        for panel in list(self.panels.values()):
+            if not panel.opacity():
+                yield
+                panel.setOpacity(1)
 
     def series(
         self, panel: Panel, name: str, points: Sequence[tuple[float, float]], colour: str, **looks: Any

@@ -72,6 +72,7 @@ class Plot(Gradual):
         yield
         self.setMinimumHeight(0)
         self.hold(self._canvas)
+        yield from self._canvas.reveal()
 
     def png(self) -> bytes:
         self.turns.finish()
@@ -79,13 +80,15 @@ class Plot(Gradual):
 
 
 def plot_card(title: str, draw: Draw, *beneath: Part, caption: str = "") -> QWidget:
-    canvas = Plot(title, draw, caption)
-    save = button(tr("Save picture…"), lambda: save_as(canvas, "gpuready-plot.png", canvas.png), "quiet")
-    foot = row(
-        column(STRETCH, Text(caption, "muted"), STRETCH) if caption else STRETCH, *beneath, save, spacing=14
-    )
-    foot.setStretch(0, 1)
-    return panel("card", column(canvas, foot), 14, 12)
+    def build() -> QWidget:
+        plot = Plot(title, draw, caption)
+        save = button(tr("Save picture…"), lambda: save_as(plot, "gpuready-plot.png", plot.png), "quiet")
+        words = column(STRETCH, Text(caption, "muted"), STRETCH) if caption else STRETCH
+        foot = row(words, *beneath, save, spacing=14)
+        foot.setStretch(0, 1)
+        return panel("card", column(plot, foot), 14, 12)
+
+    return Later(build)
 
 
 def table_card(rows: Sequence[Sequence[str]]) -> QWidget:
@@ -221,4 +224,5 @@ class LiveView(QWidget):
         yield
         if is_new:
             self._places[title].hold(panel("card", column(self._canvases[title]), 14, 12))
-            yield
+        yield from self._canvases[title].reveal()
+        yield
