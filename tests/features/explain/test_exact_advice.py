@@ -64,3 +64,32 @@ def test_the_first_step_is_the_cure(name, words):
 )
 def test_a_program_that_went_on_is_not_called_broken(log):
     assert explained(log).outcome != "error"
+
+
+def full_card(asked, own, folder):
+    return first(
+        f'  File "{folder}train.py", line 3\nCUDA out of memory. Tried to allocate {asked}. '
+        "GPU 0 has a total capacity of 23.60 GiB of which 20.00 MiB is free. Including non-PyTorch memory, "
+        f"this process has {own} memory in use."
+    )
+
+
+@pytest.mark.parametrize(
+    ("asked", "own", "folder", "meaning"),
+    [
+        ("64.00 MiB", "23.10 GiB", "/home/a/", "too little free memory"),
+        ("64.00 MiB", "1.20 GiB", "/home/a/", "other programs hold most"),
+        ("64.00 MiB", "1.20 GiB", "C:\\a\\", "too little free memory"),
+        ("96.00 GiB", "1.20 GiB", "/home/a/", "more memory than the whole card has"),
+    ],
+)
+def test_the_figures_say_whose_memory_it_is(asked, own, folder, meaning):
+    found = full_card(asked, own, folder)
+    assert found["code"] == "gpu-memory-full" and meaning in found["explanation"]
+
+
+def test_what_a_start_up_file_raised_counts_if_the_program_raises_it_too():
+    error = "ModuleNotFoundError: No module named 'pkg_resources'\n"
+    start_up = f"Error processing line 1 of /env/site-packages/a.pth:\n{error}Remainder of file ignored\n"
+    assert explained(start_up).outcome == "harmless"
+    assert first(start_up + FRAME + error)["code"] == "package-missing"

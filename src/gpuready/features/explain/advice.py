@@ -31,6 +31,8 @@ def title(code: str, clue: Clue, said: Mentions) -> str:
 def how_to_tell(code: str, clue: Clue, said: Mentions) -> str:
     if code == "index-unreachable":
         return tr("The installer's lines name a timeout, a certificate or a proxy, or no index that has it.")
+    if code == "harmless-message":
+        return tr("The program went on, and did its work.")
     if code == "companion-mismatch" and code != clue.likely[0]:
         return tr("It began when a package was installed or updated.")
     if code == "not-a-setup-problem" and clue.is_building:

@@ -8,6 +8,7 @@ from gpuready.basics.text import tr
 from gpuready.features.explain import culprits
 from gpuready.features.explain.clues import Clue, Kind
 from gpuready.features.explain.families.builds import newer_than_its_cuda
+from gpuready.features.explain.families.memory import reconsidered
 from gpuready.features.explain.families.no_gpu import without_gpu
 from gpuready.features.explain.mentions import Mentions
 from gpuready.features.explain.phrases import Hit
@@ -53,13 +54,15 @@ _OF_NO_GPU = ("driver-missing", "gpu-hidden", "driver-too-old", "cpu-only-build"
 _OF_GPU_CODE = ("gpu-too-new-for-build", "gpu-too-old-for-build")
 # Without a traceback, TensorFlow printed it and went on.
 _PROTOBUFS_NOTE = re.compile(r"^(attributeerror:'messagefactory)?'objecthasnoattribute'getprototype")
-# The last row of Ultralytics' table of batch sizes.
-_TRYING_SIZES = re.compile(r"\(\d+,3,\d+,\d+\)list$")
 
 
 def weighed(clue: Clue, hit: Hit, said: Mentions) -> Clue:
     if clue.kind is Kind.HARMLESS:
         return clue
+    if _is_in_a_start_up_file(hit):
+        return Clue(
+            Kind.HARMLESS, "harmless-message", tr("A start-up file of this Python failed, and it went on.")
+        )
     clue = replace(clue, package=(clue.package or _at_fault(clue, hit, said)) if said.has_python else "")
     if plainer := _for_linux_only(clue, said) or _of_a_bystander(clue, hit, said):
         return plainer
@@ -68,14 +71,8 @@ def weighed(clue: Clue, hit: Hit, said: Mentions) -> Clue:
         todo = Advice(tr("In the notebook's settings, choose a runtime with a GPU. Install no driver there."))
         title = tr("The notebook was not given a GPU")
         clue = replace(clue, causes=f"no-nvidia-gpu {clue.causes}", advice=(todo,), title=title)
-    if clue.likely == ["gpu-memory-full"] and re.search(r"cuinit|cudagetdevicecount", hit.before(200)):
-        text = tr("CUDA gave that error as it started, before the program asked for any memory.")
-        clue = Clue(Kind.FAILURE, "driver-stuck driver-conflict gpu-memory-full | driver-failed", text)
-    if clue.likely == ["gpu-memory-full"] and re.search(r"onhost:\w*:?$", hit.before(40)):
-        return replace(clue, kind=Kind.SYMPTOM, is_aftermath=True)
-    if clue.likely == ["gpu-memory-full"] and _TRYING_SIZES.search(hit.before(40)):
-        text = tr("AutoBatch tries ever larger batches until one doesn't fit, and then takes a smaller.")
-        return Clue(Kind.HARMLESS, "harmless-message", text)
+    if clue.likely == ["gpu-memory-full"] and (clue := reconsidered(clue, hit, said)).kind is Kind.HARMLESS:
+        return clue
     if _PROTOBUFS_NOTE.search(hit.words + hit.after(70)) and "file'" not in hit.before(300):
         return Clue(Kind.HARMLESS, "harmless-message", "")
     if clue.package == "bitsandbytes" and "nocudaruntimeisfound" in hit.before(3000) + hit.after(3000):
@@ -107,6 +104,16 @@ def runners_up(clue: Clue, said: Mentions) -> list[str]:
         return []
     ruled_out = (*clue.likely, *_ruled_out(clue, said))
     return [code for code in _RUNNERS_UP.get(clue.likely[0], "").split() if code not in ruled_out]
+
+
+def _is_in_a_start_up_file(hit: Hit) -> bool:
+    """Judged where it last appears, since the program itself may raise the same again."""
+    place = hit.places[-1]
+    before, after = hit.log.lower(place - 1200, place), hit.log.lower(place, place + 300)
+    in_a_path_file = (
+        re.search(rb"errorprocessingline(?!.*remainderoffile)", before) and b"remainderoffile" in after
+    )
+    return bool(in_a_path_file or re.search(rb"errorin(site|user)customize", before[-90:]))
 
 
 def _fault_in_the_facts(said: Mentions) -> str:

@@ -16,6 +16,7 @@ from gpuready.features.explain.families import (
     listings,
     loaders,
     loose,
+    memory,
     mismatches,
     modules,
     no_gpu,
@@ -26,7 +27,7 @@ from gpuready.features.explain.families.messages import plain_messages
 
 _SUBJECTS = (
     *(driver, cuda_errors, builds, mismatches, loaders, imports, modules, interfaces, installing, compiling),
-    *(compiler_errors, tools, launching, compute, no_gpu, listings, loose, speed, bugs, harmless),
+    *(compiler_errors, tools, launching, compute, no_gpu, listings, loose, speed, bugs, memory, harmless),
 )
 READERS = [
     reader

@@ -38,6 +38,8 @@ _RAN_ON_IMPORT = re.compile(
     r"/(?:lib|python3[\d.]*)/\w+\.py',line\d+,inmodule[^']{0,20}import(\w+)[^']{0,20}"
     r"file'(?![^']*/(?:lib|python3[\d.]*)/\1\.py)[^']*/\1\.py',line\d+,inmodule"
 )
+_BUILT_BY_PIP = re.compile(r"/pip-(?:build|install|req-build)-[^']*/setup\.py'")
+_OF_DATA = re.compile(r"errno|winerror|model|data|image|checkpoint|\.[a-z]\w{1,10}\b")
 _NEARLY_TOO_LONG = 235
 
 
@@ -74,6 +76,13 @@ def _ordinary_exception(hit: Hit, said: Mentions) -> Clue | None:
             return None
         if name == "FileNotFoundError" and _A_PROGRAM.search(hit.log.around(hit.start, 0, 400)):
             return _no_tool()
+        if name == "FileNotFoundError" and _BUILT_BY_PIP.search(words):
+            text = tr("pip didn't find a file in a package's source. An old pip expects a setup.py in each.")
+            todo = Advice(tr("Update pip and setuptools in that Python, and install again."))
+            return Clue(Kind.SYMPTOM, f"companion-mismatch {BUG} python-unsupported", text, advice=(todo,))
+        # Python gives a number. Without one the program raised it, perhaps for a tool that it looked for.
+        if name == "FileNotFoundError" and not _OF_DATA.search(words):
+            return Clue(Kind.SYMPTOM, f"{BUG} dependency-missing", text)
         return Clue(Kind.SYMPTOM, BUG, text)
     # It only follows from a start that failed.
     if "__del__" in hit.before(250) or "exceptionignoredin" in hit.before(120):
@@ -137,6 +146,10 @@ def _nameless_file(hit: Hit, said: Mentions) -> Clue | None:
 @FAMILIES.reads("No such file or directory: '<C|D|E|F|G|H>:/")
 def _long_path(hit: Hit, said: Mentions) -> Clue | None:
     path = hit.log.around(hit.end, 0, 700).partition("'")[0].replace("\\\\", "\\")
+    if re.search(r"/triton/.*/tmp\.pid_", hit.after(400)):
+        text = tr("Triton's cache files have long names, and this one's path is more than Windows allows.")
+        todo = tr("Set TRITON_CACHE_DIR and TORCHINDUCTOR_CACHE_DIR to a short folder, such as C:\\t.")
+        return Clue(Kind.FAILURE, f"path-too-long {BUG}", text, advice=(Advice(todo),))
     if len(path) < _NEARLY_TOO_LONG or "\n" in path:
         return None
     text = tr("The file's path is about as long as Windows allows, or longer.")
@@ -183,46 +196,6 @@ def _out_of_context(hit: Hit, said: Mentions) -> Clue:
 def _or_a_release(causes: str, text: str) -> Clue:
     title = "" if causes.startswith(BUG) else tr("Two packages' releases may not go together")
     return Clue(Kind.SYMPTOM, causes, text, title=title)
-
-
-@FAMILIES.reads(
-    "<DefaultCPUAllocator: not enough memory|DefaultCPUAllocator: can't allocate|_ArrayMemoryError>",
-    "bytes on host: CUDA_ERROR_OUT_OF_MEMORY",
-)
-def _no_room_for_an_array(hit: Hit, said: Mentions) -> Clue:
-    # Only Windows' allocator says “not enough”, and there the page file sets the limit.
-    on_windows = "enough" in hit.words or said.os == "windows"
-    causes = f"page-file-too-small {BUG}" if on_windows else f"{BUG} | page-file-too-small"
-    todo = tr("Close other programs, or load less at once: a smaller model or batch, or fewer workers.")
-    if on_windows:
-        todo += " " + _page_file()
-    text = tr("The computer's ordinary memory ran out, not the GPU's.")
-    title = tr("The computer's ordinary memory ran out")
-    return Clue(Kind.CAUSE, causes, text, advice=(Advice(todo),), title=title)
-
-
-def _page_file() -> str:
-    return tr("Let Windows manage the page file's size, on a drive with free space.")
-
-
-@FAMILIES.reads("MemoryError")
-def _no_memory(hit: Hit, said: Mentions) -> Clue | None:
-    if not re.search(r"(^|\s)MemoryError\b", hit.log.around(hit.start, 1, 12)) or "cuda" in hit.after(60):
-        return None
-    if "/pip/" in hit.before(400):
-        how = Advice(tr("Add --no-cache-dir to the command, so that pip doesn't hold the file in memory."))
-        title = tr("pip ran out of memory")
-        return Clue(Kind.FAILURE, "install-failed", tr("The package is large."), advice=(how,), title=title)
-    todo = tr("Close other programs, or choose a smaller model. A damaged file can also cause it.")
-    if said.os == "windows":
-        todo += " " + _page_file()
-    return Clue(
-        Kind.FAILURE,
-        f"page-file-too-small {BUG}" if said.os == "windows" else f"{BUG} page-file-too-small",
-        tr("Python could get no more of the computer's ordinary memory."),
-        advice=(Advice(todo),),
-        title=tr("The computer's ordinary memory ran out"),
-    )
 
 
 @FAMILIES.reads("Weights only load failed")

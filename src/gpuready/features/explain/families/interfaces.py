@@ -129,6 +129,8 @@ def _no_attribute(hit: Hit, said: Mentions) -> Clue | None:
 def _other_class(hit: Hit, said: Mentions) -> Clue | None:
     """Only a compiled class is given with its package."""
     if hit["name"] == "module":  # as Python 2 says it
+        if hit.after(7) == "'_cuda_":
+            return Clue(Kind.CAUSE, "cpu-only-build", tr("This PyTorch was built without CUDA."))
         text = tr("A module lacks something that the program uses.")
         return other_release(Kind.FAILURE, "companion-mismatch python-unsupported module-shadowed", text, "")
     top = hit["name"].partition(".")[0]

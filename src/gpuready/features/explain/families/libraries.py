@@ -94,6 +94,13 @@ def not_found(path: str, said: Mentions, kind: Kind = Kind.CAUSE, context: str =
             advice=(Advice(todo, needs_admin=True),),
             title=tr("A library of the system's is missing"),
         )
+    if lower.startswith("mkl_intel_thread"):
+        text = meaning + " " + tr("It met another copy of Intel's OpenMP library than its own, or none.")
+        todo = tr(
+            "Start it from the activated environment. If it remains, “where.exe libiomp5md.dll” shows which "
+            "other program left a copy on PATH."
+        )
+        return Clue(kind, "openmp-duplicate dependency-missing", text, file, advice=(Advice(todo),))
     if re.search("libtpu|libcuda.so.1.1", lower):
         return Clue(Kind.HARMLESS, "harmless-message", tr("{file} is not needed for your GPU.", file=file))
     if "providers_cuda" in lower:

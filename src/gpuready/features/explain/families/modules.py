@@ -101,14 +101,12 @@ def _no_module(hit: Hit, said: Mentions) -> Clue | None:
             tr("Rename the model's folder so that it has no dot, and give its path no final slash.")
         )
         return Clue(Kind.FAILURE, "not-a-setup-problem companion-mismatch", text, advice=(todo,))
+    if top in ("theano", "cntk", "plaidml") and not said.program:
+        return _retired_back_end(top, text, hit)
     if name.startswith("faiss.swigfaiss_"):
         return Clue(Kind.HARMLESS, "harmless-message", tr("Faiss tries its fastest edition first."))
     if name in ("torch.utils", "torch.nn", "torch.cuda", "torch._utils", "torch.version", "torchgen"):
         return Clue(Kind.FAILURE, "library-damaged module-shadowed", text)
-    if re.search(r"errorin(site|user)customize", hit.before(90)):
-        return Clue(
-            Kind.HARMLESS, "harmless-message", tr("A start-up file of this Python failed, and it went on.")
-        )
     if hit.before(30).endswith("failedtoinitializenumpy:"):
         return Clue(Kind.HARMLESS, "harmless-message", tr("PyTorch notes that NumPy is absent, and goes on."))
     if name == "amp_C" and "usingpythonfallback" in hit.before(120):
@@ -145,6 +143,20 @@ def _no_framework(hit: Hit, name: str, text: str) -> Clue:
     if _was_installed(name, hit):
         causes = "wrong-interpreter framework-missing"
     return Clue(Kind.CAUSE, f"{causes} | keras-backend-wrong python-unsupported", text, module=name)
+
+
+def _retired_back_end(name: str, text: str, hit: Hit) -> Clue:
+    text += " " + tr(
+        "{name} is no longer developed. An old Keras asks for it if its settings say so.", name=name
+    )
+    todo = Advice(
+        tr("Set “backend” to “tensorflow” in .keras/keras.json, and remove the variable KERAS_BACKEND.")
+    )
+    if re.search(r"keras/backend|using\w+backend", hit.before(3000)):
+        return Clue(Kind.CAUSE, "keras-backend-wrong | package-missing", text, advice=(todo,))
+    if "file'" in hit.before(300):
+        return Clue(Kind.FAILURE, "package-missing | keras-backend-wrong", text, module=name)
+    return Clue(Kind.FAILURE, "keras-backend-wrong package-missing", text, advice=(todo,), module=name)
 
 
 def _was_installed(name: str, hit: Hit) -> bool:
