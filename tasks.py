@@ -6,6 +6,7 @@ python tasks.py test [--all]       run the tests; --all adds the lab
 python tasks.py lint               ruff, mypy for both systems, and the import direction
 python tasks.py golden             record today's answers in tests/golden, and show what changed
 python tasks.py tables             refresh resources/tables from published wheels, and show what changed
+python tasks.py names [PACKAGE]    rewrite resources/names from published wheels
 python tasks.py generate           rebuild the PTX and the demo snapshots
 """
 
@@ -156,6 +157,11 @@ def tables(arguments: Sequence[str]) -> None:
     run(PYTHON, "-m", "maintenance", *arguments)
 
 
+def names(arguments: Sequence[str]) -> None:
+    prepare("tables")
+    run(PYTHON, "-m", "maintenance.names", *arguments)
+
+
 def generate(arguments: Sequence[str]) -> None:
     install_system_packages(LAB_PACKAGES)
     prepare("test")
@@ -166,7 +172,7 @@ def generate(arguments: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    tasks = {task.__name__: task for task in (app, menu, test, lint, golden, tables, generate)}
+    tasks = {task.__name__: task for task in (app, menu, test, lint, golden, tables, names, generate)}
     if sys.version_info < (3, 10) or len(sys.argv) < 2 or sys.argv[1] not in tasks:
         sys.exit(__doc__)
     tasks[sys.argv[1]](sys.argv[2:])

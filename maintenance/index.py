@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from packaging.tags import Tag
-from packaging.utils import parse_wheel_filename
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version as Pep440
 from pypi_simple import PYPI_SIMPLE_ENDPOINT, PyPISimple
 
@@ -28,6 +28,12 @@ class File(NamedTuple):
     contents: Contents
 
     @property
+    def python(self) -> Version:
+        """Empty if it serves later ones too."""
+        is_for_one = self.tag.abi.startswith("cp3")
+        return (3, int(self.tag.interpreter.removeprefix("cp3"))) if is_for_one else ()
+
+    @property
     def glibc(self) -> Version:
         name = self.tag.platform.removesuffix("_x86_64")
         return parse(_NAMED_GLIBCS.get(name) or name.removeprefix("manylinux_").replace("_", "."))
@@ -45,10 +51,11 @@ class Index:
         self._client = client
         self._listed: dict[str, list[File]] = {}
 
-    def files(self, distribution: str) -> list[File]:
+    def files(self, distribution: str, pure: bool = False) -> list[File]:
+        """With `pure`, a wheel that serves every system counts as one for Windows."""
         if distribution not in self._listed:
             self._listed[distribution] = list(self._list(distribution))
-        return self._listed[distribution]
+        return [file for file in self._listed[distribution] if pure or file.tag.platform != "any"]
 
     def releases(self, distribution: str, os: str) -> dict[Version, Contents]:
         """One wheel of each release that isn't yanked, the oldest release first."""
@@ -59,12 +66,15 @@ class Index:
         for link in self._client.get_project_page(distribution, timeout=TIMEOUT).packages:
             if link.package_type != "wheel":
                 continue
-            _, version, _, tags = parse_wheel_filename(link.filename)
+            try:
+                _, version, _, tags = parse_wheel_filename(link.filename)
+            except InvalidWheelFilename:  # pip passes these over too
+                continue
             if version.is_prerelease or version.local or len(version.release) > 3:
                 continue
             contents = Contents(distribution, str(version), link.url, self._client.s)
             for tag in tags:
                 is_linux = tag.platform.startswith("manylinux") and tag.platform.endswith("_x86_64")
                 is_free_threaded = tag.abi.endswith("t")
-                if (is_linux or tag.platform == "win_amd64") and not is_free_threaded:
+                if (is_linux or tag.platform in ("win_amd64", "any")) and not is_free_threaded:
                     yield File(version, "linux" if is_linux else "windows", tag, link.is_yanked, contents)

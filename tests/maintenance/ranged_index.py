@@ -25,6 +25,8 @@ class _Handler(BaseHTTPRequestHandler):
             )
         elif name not in index.files:
             self.send_error(404)
+        elif "Range" not in self.headers:
+            self._send(200, index.files[name], {})
         else:
             data = index.files[name]
             first, last = self.headers["Range"].removeprefix("bytes=").split("-")

@@ -2,6 +2,8 @@
 
 DRIVER_PAGE = "https://www.nvidia.com/en-us/drivers/"
 CUDA_ARCHIVE = "https://developer.nvidia.com/cuda-toolkit-archive"
+EARLIER_PYTORCH = "https://pytorch.org/get-started/previous-versions/"
+RAPIDS_PAGE = "https://docs.rapids.ai/install"
 WSL_GUIDE = "https://docs.nvidia.com/cuda/wsl-user-guide/"
 VC_RUNTIME_PAGE = "https://learn.microsoft.com/en-us/cpp/windows/latest-supported-vc-redist"
 PYTHON_PAGE = "https://www.python.org/downloads/"

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gpuready.features.explain.reply import reply
 from tests.features.explain.samples import SAMPLES, explained
 
 FRAME = '  File "C:\\ai\\python_embeded\\Lib\\site-packages\\a\\b.py", line 3\n'
@@ -9,27 +10,6 @@ FRAME = '  File "C:\\ai\\python_embeded\\Lib\\site-packages\\a\\b.py", line 3\n'
 
 def first(log):
     return explained(log).to_dict()["findings"][0]
-
-
-@pytest.mark.parametrize(
-    ("error", "earlier"),
-    [
-        ("ImportError: cannot import name 'cached_download' from 'huggingface_hub'", "huggingface-hub<0.26"),
-        ("AttributeError: module 'PIL.Image' has no attribute 'ANTIALIAS'", "pillow<10"),
-        ("ModuleNotFoundError: No module named 'moviepy.editor'", "moviepy<2"),
-        ("TypeError: Client.__init__() got an unexpected keyword argument 'proxies'", "httpx<0.28"),
-        ("TypeError: Descriptors cannot be created directly.", "protobuf<3.21"),
-        (
-            """    if "const" in schema:\nTypeError: argument of type 'bool' is not iterable""",
-            "pydantic<2.11",
-        ),
-    ],
-)
-def test_a_removed_name_gets_an_update_first_and_then_the_last_release_that_had_it(error, earlier):
-    found = first(FRAME + error)
-    update, back = found["fixes"]
-    assert (found["code"], found["certainty"], update["command"]) == ("companion-mismatch", "decided", None)
-    assert "python_embeded" in back["command"] and earlier in back["command"]
 
 
 @pytest.mark.parametrize(
@@ -93,3 +73,88 @@ def test_what_a_start_up_file_raised_counts_if_the_program_raises_it_too():
     start_up = f"Error processing line 1 of /env/site-packages/a.pth:\n{error}Remainder of file ignored\n"
     assert explained(start_up).outcome == "harmless"
     assert first(start_up + FRAME + error)["code"] == "package-missing"
+
+
+TOO_NEW = "NVIDIA GeForce RTX 5070 with CUDA capability sm_120 is not compatible with the current PyTorch"
+
+
+@pytest.mark.parametrize(
+    ("folder", "is_held_back"), [("stable-diffusion-webui", True), ("my-project", False)]
+)
+def test_a_program_that_pins_its_packages_is_not_sent_to_the_newest_pytorch(folder, is_held_back):
+    steps = first(f"D:\\{folder}\\venv\\lib\\site-packages\\torch\\cuda\\__init__.py:215:\n{TOO_NEW}")[
+        "fixes"
+    ]
+    assert ("torch==2.7.1+cu128" in steps[0]["command"]) == is_held_back
+    assert ("xformers" in steps[-1]["title"]) == is_held_back
+
+
+@pytest.mark.parametrize(
+    ("fact", "indexes"),
+    [
+        ("", ["cu130", "cu118"]),
+        ("Using /usr/local/cuda-12.4/bin/nvcc\n", ["cu124"]),
+        ("GTX 1070\n", ["cu118"]),
+    ],
+)
+def test_an_engine_s_build_follows_the_log_s_cuda_or_offers_one_for_each_kind_of_card(fact, indexes):
+    steps = first(f"{fact}ModuleNotFoundError: No module named 'llama_cpp'")["fixes"]
+    assert [step["command"].rpartition("/")[2] for step in steps] == indexes
+
+
+@pytest.mark.parametrize(("module", "words"), [("nunchaku", "bare name"), ("cuml", "RAPIDS")])
+def test_a_module_whose_name_is_another_package_on_pypi_is_not_left_to_pip(module, words):
+    steps = first(f"ModuleNotFoundError: No module named '{module}'")["fixes"]
+    assert words in steps[-1]["title"] and not any(step["command"] for step in steps)
+
+
+STARTED = "To see the GUI go to: http://127.0.0.1:8188\n"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        """Found backend triton: {'unavailable_reason': "ImportError: No module named 'triton'"}""",
+        "Error checking version for torchsde: No package metadata was found for torchsde",
+        "[INFO] No accelerator loaded: No module named 'OpenGL_accelerate'",
+        "[Video] - INFO - ffmpeg could not be found. Using ffmpeg from imageio-ffmpeg.",
+    ],
+)
+def test_what_a_program_notes_as_it_starts_is_no_error(line):
+    assert explained(f"ComfyUI\n{line}\n{STARTED}").outcome != "error"
+
+
+def test_what_failed_after_the_start_comes_before_what_the_start_got_past():
+    lacking = f"{FRAME}ModuleNotFoundError: No module named 'av'\n"
+    refused = "ERROR: No image folders found in /data\n"
+    assert first(lacking + STARTED + refused)["code"] == "not-a-setup-problem"
+    assert first(STARTED + lacking + refused)["code"] == "package-missing"
+
+
+def test_an_unknown_error_at_work_is_not_put_down_to_an_extension_that_did_not_load():
+    lacking = f"ComfyUI\n{FRAME}ModuleNotFoundError: No module named 'librosa'\n"
+    later = f"Traceback (most recent call last):\n{FRAME}{FRAME}RuntimeError: the buffer is too small\n"
+    assert "buffer" in first(lacking + STARTED + later)["evidence"][0]
+
+
+def test_an_error_that_is_announced_first_is_judged_by_the_frames_above_its_second_place():
+    error = "No module named 'rasterizer'\n"
+    frame = '  File "D:\\ComfyUI\\custom_nodes\\mesh-nodes\\a.py", line 5, in render\n'
+    found = first(f"!!! Exception during processing !!! {error}{frame}ModuleNotFoundError: {error}")
+    assert "mesh-nodes" in found["fixes"][0]["title"]
+
+
+def test_a_package_that_misses_a_name_of_its_own_is_damaged():
+    frame = '  File "/env/lib/python3.12/site-packages/PIL/ImageFont.py", line 4, in <module>\n'
+    found = first(frame + "ImportError: cannot import name 'is_directory' from 'PIL._util'")
+    assert found["code"] == "library-damaged" and "pillow" in found["fixes"][0]["title"]
+
+
+def test_the_pytorch_that_xformers_names_keeps_its_version():
+    found = first("xFormers was built for:\n PyTorch 2.1.2+cu121 with CUDA 1201 (you have 2.1.2+cpu)")
+    assert "torch==2.1.2+cu" in found["fixes"][0]["command"]
+
+
+def test_a_command_in_a_reply_s_sentence_is_one_span():
+    text = reply(explained(f"{FRAME}ModuleNotFoundError: No module named 'rasterizer'"))
+    assert "with `.\\python_embeded\\python.exe -s -m pip install` and" in text

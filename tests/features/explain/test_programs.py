@@ -9,6 +9,7 @@ from tests.add_on_layouts import import_fails, xformers
 from tests.diagnosis.scenarios import torch_pc
 from tests.features.explain.samples import codes, explained
 
+NODE = '  File "D:\\ComfyUI\\custom_nodes\\shiny-nodes\\nodes.py", line 2, in <module>\n'
 PORTABLE = 'File "D:\\AI; calc\\ComfyUI\\python_embeded\\Lib\\site-packages\\{}.py", line 1\n'
 RETRY = (
     "WARNING: Retrying (Retry(total={}, read=None)) after connection broken by 'ProxyError()': /simple/{}/\n"
@@ -34,13 +35,18 @@ def test_the_table_names_real_codes():
 
 def test_a_portable_app_gets_its_own_python_and_none_of_the_logs_text():
     result = explained(PORTABLE.format("a\\b") + "ModuleNotFoundError: No module named 'yaml'")
+    assert commands(result) == r".\python_embeded\python.exe -s -m pip install -r ComfyUI\requirements.txt"
+
+
+def test_what_an_extension_lacks_is_not_among_the_programs_requirements():
+    result = explained(NODE + PORTABLE.format("a\\b") + "ModuleNotFoundError: No module named 'yaml'")
     assert commands(result) == r".\python_embeded\python.exe -s -m pip install pyyaml"
 
 
 def test_an_unknown_module_is_never_installed_by_its_name():
-    result = explained(PORTABLE.format("a\\b") + "ModuleNotFoundError: No module named 'reqeusts'")
+    result = explained(NODE + PORTABLE.format("a\\b") + "ModuleNotFoundError: No module named 'reqeusts'")
     assert (codes(result)[0], commands(result)) == ("package-missing", "")
-    assert "python_embeded" in result.answers[0].advice[0].title
+    assert all(word in result.answers[0].advice[0].title for word in ("python_embeded", "shiny-nodes"))
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from gpuready.diagnosis.adviser import Adviser
 from gpuready.features.explain import package_advice
 from gpuready.features.explain.clues import Clue, Kind
 from gpuready.features.explain.mentions import Mentions
+from gpuready.features.explain.programs import own_python
 from gpuready.features.explain.target import target_of
 from gpuready.libraries.frameworks import FRAMEWORKS
 from gpuready.model.finding_kinds import kind_of
@@ -31,6 +32,8 @@ def title(code: str, clue: Clue, said: Mentions) -> str:
 def how_to_tell(code: str, clue: Clue, said: Mentions) -> str:
     if code == "index-unreachable":
         return tr("The installer's lines name a timeout, a certificate or a proxy, or no index that has it.")
+    if code == "package-missing" and code not in clue.likely:
+        return tr("A line further up says that an import failed.")
     if code == "harmless-message":
         return tr("The program went on, and did its work.")
     if code == "companion-mismatch" and code != clue.likely[0]:
@@ -39,6 +42,10 @@ def how_to_tell(code: str, clue: Clue, said: Mentions) -> str:
         return tr("Another release of its source builds on this computer.")
     if code == "dependency-missing" and clue.title and not clue.library:  # no file to inspect
         return tr("A search of the disk doesn't find the tool or the file that it needs.")
+    if code == "gpu-hidden" and said.container:
+        return tr("nvidia-smi works on the computer itself, but not inside the container.")
+    if code == clue.likely[0] and clue.title and clue.advice:  # the usual test is for the usual case
+        return tr("What is advised for it makes the error go away.")
     if code == "not-a-setup-problem" and said.program:
         return tr("It works with another model, or with the settings that it came with.")
     if code == "page-file-too-small" and clue.kind is not Kind.CAUSE:
@@ -49,6 +56,13 @@ def how_to_tell(code: str, clue: Clue, said: Mentions) -> str:
 
 
 def what_to_do(code: str, clue: Clue, said: Mentions) -> tuple[Advice, ...]:
+    if code == "not-a-setup-problem" and clue.extension and not clue.advice:
+        text = tr(
+            "It failed inside the extension {name}. Look at the files and settings that you gave that, and "
+            "update it.",
+            name=clue.extension,
+        )
+        return (Advice(text),)
     if code == "not-a-setup-problem" and said.program and not (clue.title and code == clue.likely[0]):
         text = tr(
             "Look at the files and settings that you gave {app}. Then update it, and try it as it came, "
@@ -105,6 +119,27 @@ def _for_program(code: str, clue: Clue, said: Mentions) -> Advice | None:
     is_library = kind.about in ("cuda", "cudnn") and not clue.is_building and not said.toolkits
     if text := program.advice.get("cuda-missing" if is_library else code):
         return Advice(tr(text, python=show(program.python)), url=page)
+    if code == "page-file-too-small":
+        text = tr(
+            "Close other programs. Then search Windows' settings for “performance”, and under Advanced, "
+            "Virtual memory, let it manage the page file on a drive with free space."
+        )
+        return Advice(text)
+    if code == "precision-unsupported":
+        return Advice(
+            tr(
+                "Choose another number format in {app}: fp16 in place of bf16 or fp8, or else fp32.",
+                app=program.title,
+            )
+        )
+    if code == "wrong-interpreter" and program.modules and not own_python(said.environment, True).beside:
+        return Advice(
+            tr(
+                "Start {app} with its own launcher, and give pip's commands to the Python in its folder: a "
+                "bare “pip” reaches another.",
+                app=program.title,
+            )
+        )
     if (
         said.has_python
         or not (kind.about == "gpu-code" or "gpuready check" in kind.advice)
@@ -216,7 +251,7 @@ def _words(code: str, clue: Clue, said: Mentions) -> dict[str, str]:
         "find": by_system(f"“where.exe {pattern}”", "“ldconfig -p”"),
         "adapters": by_system(tr("Device Manager"), "“lspci”"),
         "drivers": by_system("“where.exe nvcuda.dll”", "“ldconfig -v | grep libcuda”"),
-        "toolkits": by_system(r"Program Files\NVIDIA GPU Computing Toolkit\CUDA", "/usr/local"),
+        "toolkits": by_system(r"C:\Program Files\NVIDIA GPU Computing Toolkit\CUDA", "/usr/local"),
         "compiler": by_system(tr("Visual Studio's C++ build tools"), tr("gcc and g++")),
         "cpu_build": cpu_build.get(
             next(iter(said.frameworks), ""),

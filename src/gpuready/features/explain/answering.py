@@ -115,6 +115,9 @@ def _answers(problem: Problem, reading: Reading, view: this_machine.View) -> lis
 
     def answer(code: str, said: Mentions = view.mentions) -> Answer:
         certainty: Certainty = "decided" if is_decided else "likely" if code == codes[0] else "possible"
+        # The package that is there and failed is not the one that may be missing.
+        is_anothers = code == "package-missing" and code not in problem.clue.likely
+        clue = replace(problem.clue, package="") if is_anothers else problem.clue
         return Answer(
             code,
             _severity(code, clue.kind),

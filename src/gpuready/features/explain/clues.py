@@ -49,6 +49,16 @@ class Kind(Enum):
         self.precision, self.stops = precision, stops
 
 
+class Span(Struct, frozen=True):
+    """The releases of a package that have something. Either end may be open."""
+
+    package: str
+    first: Version = ()
+    gone: Version = ()
+    # The newest Python that the last of them was built for, if it is compiled.
+    python: Version = ()
+
+
 class Clue(Struct, frozen=True):
     kind: Kind
     # The likely causes in order. Those after a bar are named only if other evidence points to them.
@@ -65,8 +75,11 @@ class Clue(Struct, frozen=True):
     # The distribution at fault, where that is not the framework, and the module that wasn't found.
     package: str = ""
     module: str = ""
-    # A requirement for the releases that still had what the program uses.
-    earlier: str = ""
+    # The releases that have what the program uses.
+    span: Span | None = None
+    # The program's extension in whose code it failed, and the package that asked for what is lacking.
+    extension: str = ""
+    asker: str = ""
     # The installer was compiling it.
     is_building: bool = False
     # It says only that something else failed, so it counts when nothing says what.

@@ -5,6 +5,7 @@ import re
 from gpuready.catalogue.package import Package
 from gpuready.catalogue.tables import CATALOGUE
 from gpuready.features.explain.phrases import Hit
+from gpuready.model.requirements import leading_name
 
 _IN_PACKAGE = re.compile(r"-packages/(\w{1,60})([\w/.]{0,40})")
 # PyTorch loads an add-on's compiled part on its behalf, and passes its calls on.
@@ -17,6 +18,11 @@ _UNLISTED = re.compile(
 )
 _RAPIDS = re.compile(r"(lib|pylib|dask-)?(cudf|cuml|cugraph|rmm|raft(?=-cu)|cuvs)(-cu\d+)?$")
 _TRACEBACK = 3000
+# “apex” and “awq” turn up inside other words.
+_SHORT_NAME = 4
+_LOOKS_UP = re.compile(r"^<?frozen|/importlib/|',line\d+,in(__getattr__|_get_module)")
+_LAST_TRACEBACK = re.compile(rb"(?s)^.*Traceback\(most")
+_EXTENSION = re.compile(rb"File'(?:(?!-packages)[^'])*?/(?:custom_nodes|extensions)/([\w.-]{1,60})/")
 
 
 def add_on_named(module: str) -> Package | None:
@@ -28,7 +34,7 @@ def add_on_named(module: str) -> Package | None:
             row
             for row in rows
             if name == row.module
-            or name.startswith(f"{row.module}_")
+            or (name.startswith(f"{row.module}_") and row.built_on)
             or module in (row.name, *row.distributions)
         ),
         None,
@@ -40,6 +46,9 @@ def distribution_of(module: str) -> str:
     top = module.partition(".")[0]
     if row := add_on_named(top):
         return row.name
+    for own, requirement in CATALOGUE.modules.items():
+        if f"{module}.".lower().startswith(f"{own.lower()}."):
+            return leading_name(requirement)
     unlisted = _UNLISTED.match(top.lower())
     return (unlisted[0] if unlisted else top.lower()).replace("_", "-").strip("-")[:60]
 
@@ -51,7 +60,11 @@ def is_compiled_add_on(package: str) -> bool:
 
 def is_linux_only(package: str) -> bool:
     row = add_on_named(package)
-    return "linux-only" in row.traits if row else bool(_RAPIDS.match(package))
+    return "linux-only" in row.traits if row else is_of_rapids(package)
+
+
+def is_of_rapids(package: str) -> bool:
+    return bool(_RAPIDS.match(package))
 
 
 def is_framework(package: str) -> bool:
@@ -74,8 +87,24 @@ def failing_package(hit: Hit) -> str:
     return ""
 
 
+def asking_package(hit: Hit) -> str:
+    """Of the innermost frame that does more than look a name up. Empty if that is in no package."""
+    frames = re.split(r"file'", hit.before(_TRACEBACK).rpartition("traceback(most")[2])[1:]
+    frame = next((frame for frame in reversed(frames) if not _LOOKS_UP.search(frame)), "")
+    found = _IN_PACKAGE.findall(frame.partition("'")[0])
+    return distribution_of("".join(found[-1]).replace("/", ".")) if found else ""
+
+
+def failing_extension(hit: Hit) -> str:
+    """The folder of the last one among the frames. It is shown, and never put in a command."""
+    frames = _LAST_TRACEBACK.sub(b"", hit.log.cased(hit.start - _TRACEBACK, hit.start))
+    folders = _EXTENSION.findall(frames)
+    return folders[-1].decode() if folders else ""
+
+
 def add_on_in(words: str) -> str:
     """The first that these flat words name."""
     modules = {row.module: row.module for row in CATALOGUE.packages.values() if row.role == "add-on"}
+    modules |= {found[0]: found[0] for found in _UNLISTED.finditer(words) if len(found[0]) > _SHORT_NAME}
     places = ((words.find(name), module) for name, module in (modules | _OTHER_NAMES).items())
     return distribution_of(min((place for place in places if place[0] >= 0), default=(0, ""))[1])

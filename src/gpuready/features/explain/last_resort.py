@@ -71,7 +71,7 @@ def usual_causes(line: str, hit: Hit, said: Mentions) -> Clue | None:
         return Clue(Kind.SYMPTOM, "install-failed package-missing index-unreachable", text)
     if re.search(GPU, line.lower()) and not _ON_PURPOSE.search(line):
         return Clue(Kind.SYMPTOM, f"compute-failed gpu-memory-full {BUG} | {ANY_CARD} {ANY_DRIVER}", text)
-    others = "companion-mismatch gpu-memory-full" if said.has_python else "gpu-memory-full compute-failed"
+    others = "companion-mismatch" if said.has_python else "gpu-memory-full compute-failed"
     return Clue(Kind.SYMPTOM, f"{BUG} {others}", text)
 
 

@@ -21,7 +21,8 @@ _SYSTEMS = {
         "<C:/Users/|C:/Program|C:/Windows|/Lib/site-packages|/Scripts/|python_embeded|PS C:/>",
         "File '<C|D|E|F|G|H>:/",
         "_windows_portable",
-        "<on win32|MSC v.|-win_amd64.whl|.win-amd64|You're on Windows|/win-64|Microsoft Windows|Windows 1>",
+        "<on win32|MSC v.|-win_amd64.whl|.win-amd64|You're on Windows|/win-64|Platform: win-64|Microsoft "
+        "Windows|Windows 1>",
         "<is not recognized as|Press any key|Platform: Windows|Windows fatal exception|msvcp_dll_names>",
     ),
     "linux": (
@@ -55,6 +56,7 @@ _NOT_INSTALLED = re.compile(
     r"(requires?|requirement|for:?(py)?|with|on|install(ing)?|uninstalled|uninstalling|installation:|collecting"
     r"|[-_](py)?|func|to)$"
 )
+_TORCH_BESIDE = "(you have {version}+{name})"
 _BUILD = "+cu{number}"
 _BUILD_SAID = (
     '<CUDA used to build PyTorch:|torch.version.cuda|torch.version.cuda)|torch.version.cuda:> "{version}'
@@ -90,7 +92,7 @@ _OTHER_MAKE = (
     "<Radeon RX|Radeon Pro|ZLUDA|+rocm|Intel Arc|Intel(R) Arc|HIP error|webui-amdgpu|webui-directml"
     "|Use DirectML instead|AMD_Intel>"
 )
-_HOSTED = "</content/|/kaggle/|https://localhost:8080/#|google.colab>"
+_HOSTED = "</content/|/kaggle/|https://localhost:8080/#|google.colab|/tmp/ipython-input->"
 _PORTABLE = "<ComfyUI_windows_portable|Fooocus_win64>"
 _NVIDIA_DEVICE = "NVIDIA Corporation"
 _SECURE_BOOT = "<Secure Boot enabled|not signed with a trusted key>"
@@ -113,7 +115,7 @@ PHRASES = (
     *(NVCC, _TOOLKIT, LEVEL, _CARD, _CAPABILITY, _SM, _PYTHON, _PYTHON_TAG, _32_BIT, _STORE, _PACKAGES),
     *(_PCI_ID, _LEVEL_ALONE, _CUDNN, _CUDNN_SAID, _PROGRAM, _OTHER_MAKE, *_GPU_IN_USE),
     *(_NVIDIA_DEVICE, _SECURE_BOOT, _WHERE, _VERSIONS, _DRIVER, _TRACEBACK, _HOSTED, _PORTABLE, _ARCH),
-    *(_RUNTIME_SAID, _ARM),
+    *(_RUNTIME_SAID, _ARM, _TORCH_BESIDE),
     *(program.signs for program in programs()),
 )
 
@@ -122,6 +124,7 @@ _LISTED_FILE = re.compile(
     r"((?<=[\\/ ])(?:lib)?(?:cu|nv)[\w-]{1,40}\.(?:dll|so[.\d]{0,12})) {0,9}$",
     re.IGNORECASE | re.MULTILINE,
 )
+_TAG = re.compile(r"cpu|cu\d{2,3}")
 _LISTING, _MOST_PLACES = 2**13, 20
 
 Hits = Mapping[str, list[Hit]]
@@ -211,7 +214,7 @@ def gather(log: FlatLog, hits: Hits) -> Mentions:
     driver = next((hit.version() for hit in every(_DRIVER) if hit.version()[0] > 300), ())
     return Mentions(
         program=program,
-        packages=_packages(list(every(_VERSIONS))),
+        packages=_torch_beside(list(every(_TORCH_BESIDE))) | _packages(list(every(_VERSIONS))),
         os=system,
         wsl=system == "linux" and bool(count(_WSL)),
         container=bool(count(_CONTAINER)),
@@ -270,6 +273,12 @@ def _packages(hits: list[Hit]) -> dict[str, str]:
             tag = re.match(r"(?:\.dev\d+)?(\+(?:cpu|cu(?:1\d\d|\d\d)))", hit["text"])
             found[name] = hit["version"] + (tag[1] if tag else "")
     return found
+
+
+def _torch_beside(hits: list[Hit]) -> dict[str, str]:
+    """As xformers names it."""
+    found = next((hit for hit in hits if _TAG.fullmatch(hit["name"])), None)
+    return {"torch": f"{found['version']}+{found['name']}"} if found else {}
 
 
 def _cudnn_major(number: int) -> int:

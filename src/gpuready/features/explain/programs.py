@@ -33,6 +33,14 @@ class Program(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     modules: tuple[str, ...] = ()
     # The one Python that it is made for.
     python: tuple[int, ...] = ()
+    # A PyTorch that has code for every recent card, and is not far past the one that its pinned packages
+    # expect.
+    pytorch: str = ""
+    # Its list of packages, from the folder of its portable edition, and otherwise how to restore them.
+    requirements: str = ""
+    repair: str = ""
+    # For a library: what brings it and the packages that it is made of back into step.
+    update: str = ""
     page: str = ""
     # The command that says most, where there is no Python to check.
     check: str = ""

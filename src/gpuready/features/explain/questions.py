@@ -17,7 +17,7 @@ _SPOKEN = re.compile(
     r"\?|^\W*(why|how|is|are|does|do|which|what|can)\b|\b(i|my|i'm)\b|\b(slow|slower|sluggish)\b"
     r"|half the speed"
 )
-_PRINTED = re.compile(r"error|exception|traceback|warning|\w[\\/]\w+[\\/]|\w\(\)|\w_\w|\.(dll|so)\b")
+_PRINTED = re.compile(r"error|exception|traceback|warning|\w[\\/]\w+[\\/]|\w\(\)|\w_\w|\.(dll|so)\b|it/s")
 
 
 class _Question(msgspec.Struct, forbid_unknown_fields=True):

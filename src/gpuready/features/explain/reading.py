@@ -13,7 +13,7 @@ from gpuready.basics.control import Control
 from gpuready.basics.errors import InputError
 from gpuready.basics.text import tr
 from gpuready.diagnosis.ranking import rank
-from gpuready.features.explain import last_resort, mentions, notebooks
+from gpuready.features.explain import last_resort, mentions, notebooks, tracebacks
 from gpuready.features.explain.clues import Clue, Kind
 from gpuready.features.explain.explanation import Quote
 from gpuready.features.explain.families import READERS
@@ -21,6 +21,7 @@ from gpuready.features.explain.flat import FlatLog, Line
 from gpuready.features.explain.guessing import guess
 from gpuready.features.explain.mentions import Mentions
 from gpuready.features.explain.phrases import Hit, Phrases
+from gpuready.features.explain.timeline import STARTED, TRACEBACK_SIGN, Timeline
 from gpuready.features.explain.topics import GENERAL, SPECIFIC, Topic
 from gpuready.features.explain.weighing import weighed
 from gpuready.host.logs import Log
@@ -32,12 +33,8 @@ _CRASH = "<core dumped|Segmentation fault|Fatal Python error|Aborted|Killed|cras
 _ERROR = "<Error:|Error (|Exception:|[ERROR]|failed|fatal|an unexpected error|an error occurred|timed out>"
 _NO_COMMAND = "<: command not found|' is not recognized as>"
 _COMPLAINT = "<warning:|[warning]|unable to|could not|cannot|not found|unsupported>"
-_TRACEBACK_SIGN = "Traceback (most recent call"
 _EXCEPTION = re.compile(rb"[a-z]E(?:rror|xception):|.(?:ERROR|core|Segm|Fatal|Abor|Kill|:command|'isnotrec)")
 _NEAR, _RECENT = 200, 200
-_LONGEST_TRACEBACK, _LONGEST_CHAIN = 2**18, 20
-_CHAINED = re.compile(rb"anotherexceptionoccurred|causeofthefollowingexception")
-_PASSED_OVER = re.compile(rb"moduleforcustomnodes")
 _OF_DEVICES = re.compile(rb"cuda|gpu|cpu|device|half|float16")
 _MOST_QUOTES, _LAST_LINES = 12, 8
 _TAIL, _LONGEST_LINE = 2**15, 800
@@ -69,6 +66,7 @@ class Reading:
             raise InputError(tr("There is no text to explain."))
         self._log = FlatLog(self.text, control)
         self._hits = _phrases().find(self._log, control)
+        self._timeline = Timeline(self._log, self._hits)
         self.mentions = mentions.gather(self._log, self._hits)
 
     def problems(self, said: Mentions) -> list[Problem]:
@@ -78,7 +76,7 @@ class Reading:
                 hit if clue.place is None else Hit(self._log, clue.place, clue.place + 1),
             )
             for phrase, read in READERS
-            for hit in self._hits.get(phrase, ())
+            for hit in map(tracebacks.where_raised, self._hits.get(phrase, ()))
             if (clue := read(hit, said))
         ]
         aftermath = [pair for pair in clues if pair[0].is_aftermath]
@@ -87,7 +85,15 @@ class Reading:
             if all(clue.kind.precision < enough.precision for clue, _ in clues):
                 clues += self._guesses(clues + aftermath, said, topics)
         seen = clues + aftermath
-        if all(clue.kind.precision <= Kind.WARNING.precision for clue, _ in clues):
+        stopping = [(clue, hit) for clue, hit in clues if clue.kind.stops]
+        if stopping and all(
+            self._timeline.is_before_the_start(clue, hit.places[-1]) for clue, hit in stopping
+        ):
+            later = self._unknown_exception(seen, said)
+            clues += [
+                (clue, hit) for clue, hit in later if not self._timeline.is_before_the_start(clue, hit.start)
+            ]
+        elif all(clue.kind.precision <= Kind.WARNING.precision for clue, _ in clues):
             clues += self._unknown_exception(seen, said) or aftermath[:1] or self._complaint(seen, said)
         elif not any(clue.kind.stops for clue, _ in clues):
             clues += self._unknown_exception(seen, said)
@@ -99,12 +105,23 @@ class Reading:
                 not (pair[0].is_building and pair[0].kind is Kind.CAUSE),
                 _depth(pair[0]),
                 not pair[0].kind.stops,
+                not pair[0].span,
+                not pair[0].extension,
                 pair[1].start,
             )
         )
         problems: list[Problem] = []
         for clue, hit in clues:
-            known = next((problem for problem in problems if _follows(clue, problem.clue)), None)
+            is_past = self._timeline.is_before_the_start(clue, hit.places[-1])
+            # A vague error as the program works is not one that its start got past.
+            near = (
+                problem
+                for problem in problems
+                if is_past
+                or clue.kind is not Kind.SYMPTOM
+                or not self._timeline.is_before_the_start(problem.clue, problem.hits[0].places[-1])
+            )
+            known = next((problem for problem in near if _follows(clue, problem.clue)), None)
             if not known:
                 problems.append(known := Problem(clue, [], False))
             known.hits.insert(len(known.meanings) if clue.meaning else len(known.hits), hit)
@@ -131,14 +148,14 @@ class Reading:
         hits = self._strays(problems, _CRASH, _ERROR, _NO_COMMAND)[-3:]
         has_error_line = any(sign in self._hits for sign in (_CRASH, _ERROR, _NO_COMMAND))
         if self.is_cut_off and not hits:
-            place = self._hits[_TRACEBACK_SIGN][0].places[-1]
+            place = self._hits[TRACEBACK_SIGN][0].places[-1]
             return self.quotes([Hit(self._log, place, place + 1)])
-        return self.quotes(hits if has_error_line else self._strays(problems, _TRACEBACK_SIGN)[-1:])
+        return self.quotes(hits if has_error_line else self._strays(problems, TRACEBACK_SIGN)[-1:])
 
     @cached_property
     def is_cut_off(self) -> bool:
         """It ends among a traceback's frames, and names no exception."""
-        lines = [text for _, text in self._suspects] if _TRACEBACK_SIGN in self._hits else []
+        lines = [text for _, text in self._suspects] if TRACEBACK_SIGN in self._hits else []
         ends_in_a_frame = any(map(_FRAME.search, lines[:_LINES_OF_A_FRAME]))
         return ends_in_a_frame and not any(map(_NAMES_AN_EXCEPTION.search, lines))
 
@@ -163,7 +180,8 @@ class Reading:
         went_on = False
         for line, text in self._suspects:
             clue = guess(text, Hit(self._log, 0, 0), said, topics)
-            if clue and went_on and not _ALARM.search(text):
+            is_past = clue and self._timeline.is_before_the_start(clue, self._log.offset(line.start))
+            if clue and ((went_on and not _ALARM.search(text)) or (is_past and not _OWN_LINE.search(text))):
                 clue = replace(clue, kind=Kind.WARNING)
             went_on |= bool(_NAMES_AN_EXCEPTION.search(text)) and not _NO_DETAIL.search(text)
             if clue and (hit := self._unless_known(line, text, clues)):
@@ -177,6 +195,12 @@ class Reading:
         for line, text in self._suspects:
             if last_resort.is_raised(text, said) and (hit := self._unless_known(line, text, clues)):
                 clue = last_resort.usual_causes(text, hit, said)
+                if (
+                    clue
+                    and self._timeline.is_before_the_start(clue, hit.start)
+                    and not tracebacks.has_frames(hit)
+                ):
+                    return []
                 return [(weighed(clue, hit, said), hit)] if clue else []
         return []
 
@@ -243,11 +267,11 @@ class Reading:
             is_vague_bug and _OF_DEVICES.search(self._log.lower(last, last + _NEAR))
         )
         is_error = kind.precision > Kind.WARNING.precision
-        episode = self._episode(last) if stops else 0
+        episode = self._timeline.episode(last) if stops else 0
         is_known = kind.precision >= Kind.FAILURE.precision
         return (
             is_error,
-            not self._was_passed(last),
+            not (self._timeline.was_passed(last) or self._timeline.is_before_the_start(problem.clue, last)),
             stops,
             is_known,
             episode if is_known else 0,
@@ -256,33 +280,11 @@ class Reading:
             -_depth(problem.clue),
         )
 
-    def _was_passed(self, place: int) -> bool:
-        """An extension didn't load, and the program went on to fail at something else."""
-        starts = self._hits[_TRACEBACK_SIGN][0].places if _TRACEBACK_SIGN in self._hits else ()
-        index = bisect_left(starts, place)
-        if index == len(starts):
-            return False
-        return bool(
-            _PASSED_OVER.search(self._log.lower(place - _NEAR, min(starts[index], place + 4 * _NEAR)))
-        )
-
-    def _episode(self, place: int) -> int:
-        """Where the chain of tracebacks that holds this place begins. A later one is what ended the run."""
-        starts = self._hits[_TRACEBACK_SIGN][0].places if _TRACEBACK_SIGN in self._hits else ()
-        for _ in range(_LONGEST_CHAIN):
-            index = bisect_left(starts, place) - 1
-            if index < 0 or starts[index] < place - _LONGEST_TRACEBACK:
-                return -1
-            place = starts[index]
-            if not _CHAINED.search(self._log.lower(place - 120, place)):
-                break
-        return place
-
 
 @cache
 def _phrases() -> Phrases:
     messages = [*(phrase for phrase, _ in READERS), _CRASH, _ERROR, _COMPLAINT, _NO_COMMAND]
-    return Phrases([*messages, _TRACEBACK_SIGN], mentions.PHRASES)
+    return Phrases([*messages, TRACEBACK_SIGN, STARTED], mentions.PHRASES)
 
 
 def _cause_first(problems: list[Problem]) -> list[Problem]:

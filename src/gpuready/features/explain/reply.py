@@ -41,7 +41,7 @@ def paragraphs(result: Explanation) -> list[str]:
         lines += [tr("Also in this log:"), "\n".join(f"- {prose(answer.title + '.')}" for answer in also)]
     if step := result.next_step:
         needs_us = " " + tr("(It needs GPU Ready.)") if step.command.startswith("gpuready") else ""
-        lines += [prose(step.title.removesuffix(":") + "." + needs_us), fenced(step.command, shell)]
+        lines += [prose(step.title.rstrip(":.") + "." + needs_us), fenced(step.command, shell)]
     return lines
 
 

@@ -332,7 +332,8 @@ GENERAL = (
     ),
     _topic(
         "dependency-missing package-missing",
-        r"\bno [\w -]{1,30} found\W+(?:please )?install|(?:binary|executable) (?:was )?not found|\benoent\b",
+        r"\bno [\w -]{1,30} found\W+(?:please )?install|(?:binary|executable) (?:was )?not found|\benoent\b"
+        r"|not find an executable",
         unless=GPU,
     ),
     _topic(

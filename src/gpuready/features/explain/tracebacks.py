@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from gpuready.features.explain.culprits import failing_package
 from gpuready.features.explain.phrases import Hit
 
@@ -12,11 +14,18 @@ _FRAME = re.compile(r"',line\d+|\.py:\d+,?in|\.pyin|(?:cell|input)in\[\d+\]|ipyt
 _IMPORT = re.compile(r"(?:inmodule|-\d+|❱\d+)(?:from[\w.]+)?import[a-z_(]|exec_module|_find_and_load")
 # A launcher imports the program and a server its app, which then run inside that import.
 _IMPORT_DEPTH = 12
+_ANNOUNCED = re.compile(
+    r"(exceptionduringprocessing|exceptionmessage|erroroccurredwhenexecuting)(?!.*(file'|traceback))"
+)
 
 
 def _frames(hit: Hit) -> list[str]:
     """What follows each frame's file, the innermost last."""
     return _FRAME.split(hit.before(_REACH).rpartition("traceback(most")[2])[1:]
+
+
+def has_frames(hit: Hit) -> bool:
+    return bool(_frames(hit))
 
 
 def is_importing(hit: Hit) -> bool:
@@ -28,3 +37,10 @@ def is_importing(hit: Hit) -> bool:
 def is_at_work(hit: Hit) -> bool:
     """The program was past its imports, and at least one call deep."""
     return len(_frames(hit)) > 1 and not is_importing(hit)
+
+
+def where_raised(hit: Hit) -> Hit:
+    """A program may announce an error, and then print it again under the frames that say whose it is."""
+    if len(hit.places) < 2 or not _ANNOUNCED.search(hit.before(200)):
+        return hit
+    return replace(hit, start=hit.places[1], end=hit.places[1] + hit.end - hit.start)

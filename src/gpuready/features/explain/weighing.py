@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from gpuready.basics.text import tr
-from gpuready.features.explain import culprits
+from gpuready.features.explain import culprits, history
 from gpuready.features.explain.clues import Clue, Kind
 from gpuready.features.explain.families.builds import newer_than_its_cuda
 from gpuready.features.explain.families.memory import reconsidered
@@ -40,7 +40,7 @@ _RUNNERS_UP = {
     "driver-too-old": "driver-conflict driver-stuck",
     "gpu-hidden": "driver-missing driver-conflict",
     "import-failed": "companion-mismatch library-damaged",
-    "not-a-setup-problem": "gpu-memory-full companion-mismatch",
+    "not-a-setup-problem": "companion-mismatch package-missing",
     "page-file-too-small": "gpu-memory-full",
     "python-unsupported": "index-unreachable companion-mismatch",
     "silent-cpu-fallback": "driver-too-old cuda-not-on-path",
@@ -52,6 +52,7 @@ _OF_INSTALLING = (
 _OF_A_PACKAGE = ("companion-mismatch", "dependency-missing", "import-failed")
 _OF_NO_GPU = ("driver-missing", "gpu-hidden", "driver-too-old", "cpu-only-build")
 _OF_GPU_CODE = ("gpu-too-new-for-build", "gpu-too-old-for-build")
+_AT_THE_END = re.compile(r"__del__(?:(?!error).)*typeerror:'nonetype'objectisnotcallable.{0,32}$")
 # Without a traceback, TensorFlow printed it and went on.
 _PROTOBUFS_NOTE = re.compile(r"^(attributeerror:'messagefactory)?'objecthasnoattribute'getprototype")
 
@@ -63,7 +64,18 @@ def weighed(clue: Clue, hit: Hit, said: Mentions) -> Clue:
         return Clue(
             Kind.HARMLESS, "harmless-message", tr("A start-up file of this Python failed, and it went on.")
         )
+    if clue.likely[0] == "not-a-setup-problem" and _AT_THE_END.search(
+        hit.before(500) + hit.words + hit.after(32)
+    ):
+        return Clue(
+            Kind.HARMLESS, "harmless-message", tr("Python was tidying up as it ended, and ignored this.")
+        )
     clue = replace(clue, package=(clue.package or _at_fault(clue, hit, said)) if said.has_python else "")
+    if said.has_python:
+        extension = culprits.failing_extension(hit) if said.program else ""
+        clue = replace(
+            history.dated(clue, hit, said), extension=extension, asker=culprits.asking_package(hit)
+        )
     if plainer := _for_linux_only(clue, said) or _of_a_bystander(clue, hit, said):
         return plainer
     sees_none = clue.likely[1:] and clue.likely[0] in _OF_NO_GPU and "no-nvidia-gpu" in clue.possible
@@ -73,6 +85,16 @@ def weighed(clue: Clue, hit: Hit, said: Mentions) -> Clue:
         clue = replace(clue, causes=f"no-nvidia-gpu {clue.causes}", advice=(todo,), title=title)
     if clue.likely == ["gpu-memory-full"] and (clue := reconsidered(clue, hit, said)).kind is Kind.HARMLESS:
         return clue
+    if (
+        clue.kind is Kind.FAILURE
+        and hit.before(20).endswith("failedcalltocuinit:")
+        and "traceback(most" in hit.after(4000)
+    ):
+        clue = replace(clue, kind=Kind.FALLBACK)  # TensorFlow went on, and something else stopped the program
+    if clue.kind.stops and re.search(
+        r"torchcodecisnotinstalledcorrectly(?!.*warnings\.warn)", hit.before(6000)
+    ):
+        clue = replace(clue, kind=Kind.WARNING)  # pyannote quotes the failure, and goes on
     if _PROTOBUFS_NOTE.search(hit.words + hit.after(70)) and "file'" not in hit.before(300):
         return Clue(Kind.HARMLESS, "harmless-message", "")
     if clue.package == "bitsandbytes" and "nocudaruntimeisfound" in hit.before(3000) + hit.after(3000):
@@ -102,7 +124,7 @@ def runners_up(clue: Clue, said: Mentions) -> list[str]:
     is_open = clue.likely[1:] or clue.likely[0] == "import-failed"
     if not is_open or clue.kind.precision not in (Kind.SYMPTOM.precision, Kind.GUESS.precision):
         return []
-    ruled_out = (*clue.likely, *_ruled_out(clue, said))
+    ruled_out = (*clue.likely, *_ruled_out(clue, said), *["package-missing"] * (not said.has_python))
     return [code for code in _RUNNERS_UP.get(clue.likely[0], "").split() if code not in ruled_out]
 
 

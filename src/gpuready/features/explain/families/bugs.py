@@ -25,7 +25,9 @@ _PACKAGES_FILE = re.compile(r"^\[errno2[^']*'[^']*-packages/(\w+)/[^']*\.(?:py|j
 # Nothing, where a model should be, is mostly what a failed load left behind. So is a lost weight.
 _OF_A_MODEL = re.compile(r"[^']{0,20}'nonetype'|'\w+\.[\w.]*(weight|bias|\.\d+\.)")
 # Once the imports are done, only these are as often two releases' quarrel as a wrong value.
-_OF_A_RELEASE = re.compile(r"didyoumean|keywordargument|unknownargument|dataclass|config'objecthasno")
+_OF_A_RELEASE = re.compile(
+    r"didyoumean|keywordargument|unknownargument|dataclass|config'objecthasno|hasnoattribute'_[a-z]"
+)
 # Without a frame in the user's own code, these say nothing of whose fault it is.
 _VAGUE = ("value", "assertion", "permission")
 # No other release of a package brings these about.
@@ -40,6 +42,7 @@ _RAN_ON_IMPORT = re.compile(
 )
 _BUILT_BY_PIP = re.compile(r"/pip-(?:build|install|req-build)-[^']*/setup\.py'")
 _OF_DATA = re.compile(r"errno|winerror|model|data|image|checkpoint|\.[a-z]\w{1,10}\b")
+_STARTS_A_PROGRAM = re.compile(r"subprocess\.py.{0,250}$|raisechild_exception_type")
 _NEARLY_TOO_LONG = 235
 
 
@@ -50,7 +53,7 @@ _NEARLY_TOO_LONG = 235
 )
 def _ordinary_exception(hit: Hit, said: Mentions) -> Clue | None:
     name, words = hit.log.cased(hit.start, hit.end - 1).decode(), hit["text"].lower()
-    if name == "FileNotFoundError" and "subprocess.py" in hit.before(250):
+    if name == "FileNotFoundError" and _STARTS_A_PROGRAM.search(hit.before(500)):
         return _no_tool()
     if name == "SyntaxError" and (clue := _syntax(hit)):
         return clue
@@ -208,8 +211,8 @@ def _refused_model(hit: Hit, said: Mentions) -> Clue:
         return Clue(Kind.CAUSE, "not-a-setup-problem", text, advice=(Advice(todo),), title=title)
     text = tr("PyTorch now refuses model files that can run code, and the program loads such a file.")
     todo = tr(
-        "Update the program. In code of your own, pass weights_only=False, but only for a file whose maker "
-        "you trust."
+        "Update the program. Or, only for files whose makers you trust, set the variable "
+        "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD to 1, or pass weights_only=False in code of your own."
     )
     title = tr("The program was written for an earlier PyTorch")
     return Clue(

@@ -8,6 +8,7 @@ from gpuready.features.explain.clues import ANY_CARD, ANY_DRIVER, ANY_LIBRARY, C
 from gpuready.features.explain.families.builds import TOO_NEW, TOO_OLD, newer_than_its_cuda
 from gpuready.features.explain.mentions import Mentions
 from gpuready.features.explain.phrases import Hit
+from gpuready.model.report import Advice
 
 FAMILIES = Families()
 _LITTLE_MEMORY = 2**28
@@ -141,7 +142,12 @@ def _black_picture(hit: Hit, said: Mentions) -> Clue | None:
     if "uint8" not in hit.after(100) and not said.program:
         return None
     text = tr("The picture held values that are not numbers, and so comes out black.")
-    return Clue(Kind.FALLBACK, "precision-unsupported wrong-results not-a-setup-problem", text)
+    todo = tr(
+        "Start it without its speed-ups, such as SageAttention and --fast. If it remains, have the VAE "
+        "compute in fp32."
+    )
+    advice = (Advice(todo),) * bool(re.search("sageattention|--fast", hit.before(5000)))
+    return Clue(Kind.FALLBACK, "precision-unsupported wrong-results not-a-setup-problem", text, advice=advice)
 
 
 @FAMILIES.reads("Allocator (GPU_… ran out of memory trying to allocate")

@@ -289,6 +289,7 @@ _error(
     Kind.FAILURE,
     f"not-a-setup-problem driver-stuck driver-conflict driver-too-old | {ANY_DRIVER}",
     "CUDA could not be initialised. That often happens in a process forked after CUDA was first used.",
+    "CUDA failed with error initialization error",
     "<CUDA error: initialization error|CUDA_ERROR_NOT_INITIALIZED|cudaErrorInitializationError>",
     "(3 vs. 0) initialization error",
 )

@@ -70,7 +70,7 @@ _harmless(
     "Could not initialize NNPACK",
 )
 _harmless(
-    "The program started. These lines show no error, and don't say whether it uses the GPU.",
+    "The program started. That line doesn't say whether it uses the GPU.",
     "<Running on local URL|To see the GUI go to|Uvicorn running on>",
 )
 _harmless(

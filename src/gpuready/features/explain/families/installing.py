@@ -100,6 +100,15 @@ def _nothing_fits(hit: Hit, said: Mentions) -> Clue | None:
         meaning += " " + tr("Other releases do fit, so the one asked for has no build for this Python.")
         is_shown = "differentpython" in hit.before(_LONGEST_LIST) or _PACKAGE.fullmatch(name)
         return Clue(Kind.CAUSE, f"python-unsupported {'not-a-setup-problem' * (not is_shown)}", meaning)
+    if name.startswith("torch") and re.search(r"pytorch\.org/whl/cu\d", hit.before(900)):
+        how = tr(
+            "An index for an earlier CUDA has no builds for the latest Pythons. Copy today's command from "
+            "PyTorch's page. Change the Python only if that fails too."
+        )
+        step = Advice(how, url=CATALOGUE.packages["pytorch"].install_page)
+        return Clue(
+            Kind.CAUSE, _PYTHON if said.maybe_windows else "python-unsupported", meaning, advice=(step,)
+        )
     if is_compiled_add_on(name.lower()) and not _PACKAGE.match(name):
         meaning += " " + tr("Each of its releases is built for only some PyTorches and systems.")
         return Clue(Kind.FAILURE, "python-unsupported companion-mismatch index-unreachable", meaning)
@@ -214,6 +223,11 @@ def _install_page(package: str) -> tuple[Advice, ...]:
     "<ERROR: HTTP error {number} while getting|error: incomplete-download>",
 )
 def _gave_up(hit: Hit, said: Mentions) -> Clue | None:
+    if re.match(r"[^']{0,40}winerror5\][^']*'[^']*\.(pyd|dll)'", hit.after(400)):
+        text = tr("Windows won't replace a library that a running program has loaded.")
+        return Clue(
+            Kind.CAUSE, "install-failed", text, advice=(Advice(tr("Close the program, and install again.")),)
+        )
     if clue := _installer_failure(hit.log.around(hit.start, 0, 900)):
         return clue
     if "connectionpool(" in hit.after(100) or hit.words.startswith(
@@ -258,7 +272,13 @@ def _installer_failure(output: str) -> Clue | None:
 )
 def _wrong_wheel(hit: Hit, said: Mentions) -> Clue:
     causes = "python-32-bit" if said.python_32_bit else _PYTHON
-    return Clue(Kind.CAUSE, causes, tr("That wheel is for another Python version or another system."))
+    text = tr("That wheel is for another Python version or another system.")
+    todo = tr(
+        "Take the wheel whose name fits your Python: cp312 is for 3.12. Only if there is none, change the "
+        "Python."
+    )
+    is_chosen = hit.words.startswith(".whl") and not said.python_32_bit
+    return Clue(Kind.CAUSE, causes, text, advice=(Advice(todo),) * is_chosen)
 
 
 @FAMILIES.reads("<does not provide the extra|does not have an extra named> '<cuda|and-cuda>")
@@ -293,3 +313,9 @@ def _nothing_in_channels(hit: Hit, said: Mentions) -> Clue:
     elif said.os == "macos" and re.search("cud|cupy", name):
         causes = "no-nvidia-gpu"
     return Clue(Kind.FAILURE, causes, tr("conda found no build that fits this Python and this system."))
+
+
+@FAMILIES.reads("[and-cuda] {version} depends on nvidia-nccl")
+def _for_linux_alone(hit: Hit, said: Mentions) -> Clue | None:
+    text = tr("That option needs NCCL, which NVIDIA publishes for Linux only.")
+    return Clue(Kind.CAUSE, "no-windows-gpu-build", text) if said.maybe_windows else None

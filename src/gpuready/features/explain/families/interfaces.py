@@ -51,6 +51,9 @@ def _no_name(hit: Hit, said: Mentions) -> Clue | None:
             text,
             package=culprits.distribution_of(top),
         )
+    package = culprits.distribution_of(module)
+    if package and culprits.asking_package(hit) == package:
+        return incomplete(Kind.FAILURE, text, package)
     is_own = place.startswith("(") and ")" in place and "-packages/" not in place.partition(")")[0]
     kind = Kind.FALLBACK if GOES_ON.search(hit.before(40)) else Kind.FAILURE
     if is_own:
@@ -60,9 +63,9 @@ def _no_name(hit: Hit, said: Mentions) -> Clue | None:
     frames = hit.before(3000).rpartition("traceback(most")[2].count("file'")
     if frames <= 1:
         causes = "companion-mismatch not-a-setup-problem | library-damaged"
-    if frames == 1:
+    if frames == 1 and not (culprits.asking_package(hit) or (said.program and said.program.modules)):
         text += " " + tr("The script itself asks for it, so first see that the name is spelt right.")
-    return other_release(kind, causes, text, culprits.distribution_of(top))
+    return other_release(kind, causes, text, package)
 
 
 @FAMILIES.reads("ImportError<:|> cannot import name{text}")
@@ -151,7 +154,9 @@ def _other_signature(hit: Hit, said: Mentions) -> Clue | None:
     text = tr("A function was given other arguments than the installed release takes.")
     if "keywordargument" not in hit.words or "multiple" in hit.words:
         frames = hit.before(1500)
-        is_of_a_record = "__new__" in hit.before(30) and culprits.failing_package(hit)  # it gained a field
+        is_of_a_record = re.search("__new__|[a-z]\\.__init__", hit.before(40)) and culprits.failing_package(
+            hit
+        )  # it gained a field
         if tracebacks.is_importing(hit) or _OF_AN_EXTENSION.search(frames) or is_of_a_record:
             return other_release(Kind.SYMPTOM, "companion-mismatch not-a-setup-problem", text, "")
         is_own_script = not said.program and re.search(r"line\d", frames) and frames.count("file'") <= 2

@@ -128,10 +128,14 @@ def _no_portable_python() -> Clue:
 
 
 @FAMILIES.reads(
-    "Killed", "<Signal 9 (SIGKILL)|signal SIGKILL|signal: killed|exitcode: -9|return code = -9|with code 137>"
+    "Killed",
+    "killed python",
+    "<Signal 9 (SIGKILL)|signal SIGKILL|signal: killed|exitcode: -9|return code = -9|with code 137>",
 )
 def _killed(hit: Hit, said: Mentions) -> Clue | None:
     around = hit.log.around(hit.start, 12, 9)
+    if hit.words == "killedpython" and not hit.before(1).isdigit():  # zsh puts the process's number first
+        return None
     if hit.words == "killed" and not re.search(r"(^|\d |\]) *Killed( {2}|$)", around, re.MULTILINE):
         return None
     todo = tr("Choose a smaller model or fewer workers. In WSL or a container, raise its memory limit.")

@@ -56,6 +56,40 @@ def not_found(path: str, said: Mentions, kind: Kind = Kind.CAUSE, context: str =
     if said.os == "windows" and ".so" in lower and "bitsandbytes" in context + lower:
         text = tr("This bitsandbytes looks for Linux's files, on Windows. No CUDA toolkit will satisfy it.")
         return Clue(Kind.CAUSE, f"companion-mismatch | {ANY_LIBRARY}", text, package="bitsandbytes")
+    if "mountrequest" in context[-200:] and re.search(r"\.so\.\d{3}\.", lower):
+        text = tr(
+            "The container's list of driver files still names those of a driver that has been replaced."
+        )
+        renew = Advice(
+            tr("Write the list anew, and make the container again."),
+            "sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml",
+            needs_admin=True,
+        )
+        return Clue(
+            Kind.CAUSE,
+            "gpu-hidden | driver-conflict",
+            text,
+            advice=(renew,),
+            title=tr("The container expects an earlier driver"),
+        )
+    if re.match(r"libnv(idia-encode|cuvid)", lower):
+        text = meaning + " " + tr("It is the driver's video part, which a container gets only if it asks.")
+        todo = tr(
+            "In a container, add “video” to NVIDIA_DRIVER_CAPABILITIES. Elsewhere, install that part of the "
+            "driver."
+        )
+        return Clue(
+            kind,
+            "gpu-hidden driver-conflict",
+            text,
+            file,
+            advice=(Advice(todo),),
+            title=tr("The driver's video library is absent"),
+        )
+    if lower.startswith(("libssl.so.1", "libcrypto.so.1", "libc.musl")):
+        todo = tr("Install a later release of the package that failed, or build it on this computer.")
+        title = tr("A package was built for another Linux")
+        return Clue(kind, "dependency-missing", meaning, file, advice=(Advice(todo),), title=title)
     if name and name.family == "driver":
         return Clue(
             kind, _driver_causes(lower, said), meaning + " " + tr("It belongs to NVIDIA's driver."), file
@@ -115,7 +149,12 @@ def not_found(path: str, said: Mentions, kind: Kind = Kind.CAUSE, context: str =
         if ".so" in lower:  # Linux names the very file that it lacks
             return Clue(kind, f"dependency-missing | {ANY_IMPORT}", meaning, file)
         causes = f"cuda-not-on-path {'path-ignored' * said.maybe_windows} cuda-missing | {ANY_IMPORT}"
-        return Clue(Kind.FAILURE, causes, tr("{file} or a library that it needs was not found.", file=file))
+        text = tr("{file} or a library that it needs was not found.", file=file)
+        todo = tr(
+            "Its CUDA build needs the cudart and cublas files of the CUDA that it was built for. Install "
+            "that toolkit, without its driver, and open a new terminal."
+        )
+        return Clue(Kind.FAILURE, causes, text, advice=(Advice(todo),) * said.has_python)
     return Clue(kind, _other_causes(path.lower(), lower), meaning, file)
 
 
@@ -161,9 +200,8 @@ def _driver_causes(name: str, said: Mentions) -> str:
 
 def _cudnn(file: str, name: LibraryName, said: Mentions) -> Clue:
     windows = file.lower().endswith(".dll")
-    meaning = tr(
-        "{file} could not be loaded. It is part of cuDNN {major}.", file=file, major=name.major or ""
-    )
+    cudnn_name = f"cuDNN {name.major}" if name.major else "cuDNN"
+    meaning = tr("{file} could not be loaded. It is part of {cudnn}.", file=file, cudnn=cudnn_name)
     listed = [name.major for name in map(identify, said.on_disk) if name and name.family == "cudnn"]
     present = list(filter(None, (*said.cudnn, *listed)))
     advice: tuple[Advice, ...] = ()
@@ -245,7 +283,14 @@ def _cuda(file: str, said: Mentions, context: str) -> Clue:
         causes = "cuda-wrong-version cuda-missing cuda-not-on-path"
     else:
         causes = "cuda-missing cuda-not-on-path cuda-wrong-version"
-    return Clue(Kind.CAUSE, f"{causes} | {ANY_CUDA} {ANY_SEARCH}", meaning, file, cuda)
+    advice: tuple[Advice, ...] = ()
+    if causes == "cuda-wrong-version" and "/cupy" in context[-400:] and said.build_cuda:
+        todo = tr(
+            "Uninstall this CuPy, and install its edition for the CUDA that is there: cupy-cuda{major}x.",
+            major=said.build_cuda[0],
+        )
+        advice = (Advice(todo),)
+    return Clue(Kind.CAUSE, f"{causes} | {ANY_CUDA} {ANY_SEARCH}", meaning, file, cuda, advice=advice)
 
 
 def _only_release_with(file: str) -> Version:

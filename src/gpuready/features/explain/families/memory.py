@@ -35,9 +35,11 @@ def reconsidered(clue: Clue, hit: Hit, said: Mentions) -> Clue:
     if _TRYING_SIZES.search(hit.before(40)):
         text = tr("AutoBatch tries ever larger batches until one doesn't fit, and then takes a smaller.")
         return Clue(Kind.HARMLESS, "harmless-message", text)
+    if hit.words.endswith("allocatecuda") and hit.after(5) == "_host":
+        return _in_ordinary_memory(hit, said)
     figures = hit.after(_FIGURES)
     if (allocator := re.search("byallocator(\\w{3,6})", figures)) and "cpu" in allocator[1]:
-        return _no_room_for_an_array(hit, said)
+        return _in_ordinary_memory(hit, said)
     return _by_its_figures(clue, figures, said)
 
 
@@ -58,10 +60,10 @@ def _by_its_figures(clue: Clue, figures: str, said: Mentions) -> Clue:
     # Windows reports no free memory whenever it refuses, whoever holds it.
     if said.os == "linux" and not said.wsl and own and total - free - own > total / 2:
         text = tr("By the message's own figures, other programs hold most of the card's memory.")
-        todo = Advice(
+        close = Advice(
             tr("Close the other programs that this lists, and any earlier run of yours."), "nvidia-smi"
         )
-        return replace(clue, causes="gpu-memory-full | gpu-busy", meaning=text, advice=(todo,))
+        return replace(clue, causes="gpu-memory-full | gpu-busy", meaning=text, advice=(close,))
     return clue
 
 
@@ -76,6 +78,10 @@ def _size(pattern: str, figures: str) -> float:
     "<DefaultCPUAllocator: not enough memory|DefaultCPUAllocator: can't allocate|_ArrayMemoryError>"
 )
 def _no_room_for_an_array(hit: Hit, said: Mentions) -> Clue:
+    return _in_ordinary_memory(hit, said)
+
+
+def _in_ordinary_memory(hit: Hit, said: Mentions) -> Clue:
     # Only Windows' allocator says “not enough”, and there the page file sets the limit.
     on_windows = "enough" in hit.words or said.os == "windows"
     causes = f"page-file-too-small {BUG}" if on_windows else f"{BUG} | page-file-too-small"
@@ -89,7 +95,7 @@ def _no_room_for_an_array(hit: Hit, said: Mentions) -> Clue:
 
 @FAMILIES.reads("bytes on host: CUDA_ERROR_OUT_OF_MEMORY")
 def _no_room_to_pin(hit: Hit, said: Mentions) -> Clue:
-    clue = _no_room_for_an_array(hit, said)
+    clue = _in_ordinary_memory(hit, said)
     causes = clue.causes.replace("|", "") + " harmless-message"
     text = (
         clue.meaning + " " + tr("TensorFlow then asks for less, so this matters only if the program stopped.")

@@ -7,13 +7,16 @@ from msgspec.structs import replace
 
 from gpuready.basics.resources import RESOURCES
 from gpuready.basics.text import tr
+from gpuready.basics.versions import parse
 from gpuready.features.explain import clues
 from gpuready.features.explain.families.no_gpu import without_gpu
+from gpuready.features.explain.history import of_a_release
 from gpuready.features.explain.mentions import Mentions
 from gpuready.features.explain.phrases import Hit
 from gpuready.model.report import Advice
 
 _ENDING = 400
+_AS_IT_STARTS = re.compile(r"duringserverstart|inload_custom_node|importlib\._bootstrap")
 # The rest of the line, and then at most a prompt or a launcher's pause.
 _NOTHING_MORE = re.compile(r"(?!.*100%).*\s*(?:.*(?:[>$]|\. \. \.)\s*)?")
 
@@ -31,7 +34,9 @@ class _Message(msgspec.Struct, forbid_unknown_fields=True):
     command: str = ""
     url: str = ""
     package: str = ""
+    # A requirement for the releases from before a change, and the newest Python that those run on.
     earlier: str = ""
+    newest_python: str = ""
     framework: str = ""
     unless_gpu_in_use: bool = False
     # Expressions for the flat text just before it, and just after.
@@ -58,12 +63,16 @@ class _Message(msgspec.Struct, forbid_unknown_fields=True):
             clue = without_gpu(kind, said, self.framework)
             return replace(clue, meaning=tr(self.meaning)) if self.meaning else clue
         if self.earlier:  # a program may also mention it, and go on
-            is_raised = "error:" in hit.before(40) + hit.words
-            return _removed(kind, self.causes, self.earlier) if is_raised else None
+            is_raised = "error:" in hit.before(60) + hit.words
+            package, _, gone = self.earlier.partition("<")
+            span = clues.Span(package, gone=parse(gone), python=parse(self.newest_python))
+            return of_a_release(clues.Clue(kind, self.causes, ""), span) if is_raised else None
         advice = (
             Advice(tr(self.advice), self.command, self.url, "sudo " in self.command) if self.advice else None
         )
         first = said.program.causes_of_crash if self.is_crash and said.program else ""
+        if _AS_IT_STARTS.search(hit.before(300) + hit.after(600)):  # no model has filled the memory yet
+            first = first.replace("page-file-too-small", "")
         return clues.Clue(
             kind,
             f"{first} {self.causes.format_map(vars(clues))}",
@@ -73,17 +82,6 @@ class _Message(msgspec.Struct, forbid_unknown_fields=True):
             package=self.package,
             is_aftermath=self.is_aftermath,
         )
-
-
-def _removed(kind: clues.Kind, causes: str, earlier: str) -> clues.Clue:
-    package, _, version = earlier.partition("<")
-    text = tr(
-        "It relies on something that {package} changed in version {version}.",
-        package=package,
-        version=version,
-    )
-    title = tr("The program was written for an earlier {package}", package=package)
-    return clues.Clue(kind, causes, text, title=title, package=package, earlier=earlier)
 
 
 def _breaks_off(hit: Hit) -> bool:

@@ -3,12 +3,15 @@
 import re
 
 from gpuready.basics.text import tr
-from gpuready.basics.versions import Version, cuda_from_number, cudnn_from_number, show
-from gpuready.features.explain.clues import ANY_CUDA, ANY_CUDNN, ANY_IMPORT, Clue, Families, Kind
+from gpuready.basics.versions import Version, cuda_from_number, cudnn_from_number, parse, show
+from gpuready.catalogue.tables import CATALOGUE
+from gpuready.features.explain.clues import ANY_CUDA, ANY_CUDNN, ANY_IMPORT, Clue, Families, Kind, Span
 from gpuready.features.explain.families.libraries import COMPANIONS, file_name
+from gpuready.features.explain.history import is_tracked
 from gpuready.features.explain.mentions import Mentions
 from gpuready.features.explain.phrases import Hit
 from gpuready.model.report import Advice
+from gpuready.model.requirements import normalised
 
 FAMILIES = Families()
 
@@ -33,6 +36,18 @@ def _cudnn_pair(hit: Hit, said: Mentions) -> Clue:
     if "bundledwithcudnn" in hit.after(80):
         text += " " + tr("PyTorch brings the right one, so another copy was found first.")
         return Clue(Kind.CAUSE, f"cudnn-wrong-version cuda-shadowed | {ANY_CUDNN}", text, cudnn=want[:2])
+    if said.frameworks[:1] == ("jax",) and have[:1] == want[:1]:
+        todo = tr(
+            "JAX loads the nvidia-cudnn package before any other. Update that, and keep PyTorch, which pins "
+            "an earlier one, in another environment."
+        )
+        return Clue(
+            Kind.CAUSE,
+            f"cudnn-wrong-version | frameworks-clash {ANY_CUDNN}",
+            text,
+            cudnn=want[:2],
+            advice=(Advice(todo),),
+        )
     is_exact = have[:1] == want[:1] and have[:2] > want[:2] and len(want) > 1
     causes = f"cudnn-wrong-version | cuda-shadowed frameworks-clash {ANY_CUDNN}"
     return Clue(Kind.CAUSE, causes, text, cuda=said.build_cuda, cudnn=want[:2], exact_cudnn=is_exact)
@@ -51,6 +66,7 @@ def _too_old_for_jax(hit: Hit, said: Mentions) -> Clue:
 
 @FAMILIES.reads(
     "detected CUDA version ({have}) mismatches the version that was used to compile PyTorch ({want})",
+    "detected CUDA version (%s) mismatches … versions.', '{have}', '{want}'",
     "Installed CUDA version {have} does not match the version torch was compiled with {want}",
 )
 def _compiler_pair(hit: Hit, said: Mentions) -> Clue:
@@ -85,6 +101,12 @@ def _undefined_symbol(hit: Hit, said: Mentions) -> Clue | None:
         return Clue(Kind.CAUSE, causes, text, advice=(todo,), title=title)
     elif re.match(r"_*(nvml|cu(?!da|dnn|blas|sparse|pti|solver|fft|rand|file))", symbol):
         causes = "driver-too-old driver-conflict"
+    elif symbol.startswith("ijit_"):
+        todo = Advice(
+            tr("Go back to the MKL that it was built with, in its environment."), 'conda install "mkl<2024.1"'
+        )
+        title = tr("MKL is too new for this PyTorch")
+        return Clue(Kind.CAUSE, "companion-mismatch | dependency-missing", text, advice=(todo,), title=title)
     elif symbol.startswith("cudnn"):
         causes = f"cudnn-wrong-version cudnn-mixed | {ANY_CUDNN}"
     elif symbol.startswith("nccl"):
@@ -92,7 +114,7 @@ def _undefined_symbol(hit: Hit, said: Mentions) -> Clue | None:
     elif re.match(r"_*(nvjitlink|cuda|cublas|cusparse|cupti|cusolver|cufft|nvrtc|free_gemm|nvshmem)", symbol):
         causes = f"cuda-shadowed cuda-wrong-version | {ANY_CUDA}"
     elif "/torch/" in hit["file"]:
-        causes = "dependency-missing" if symbol.startswith(("ijit", "mkl", "omp")) else "library-damaged"
+        causes = "dependency-missing" if symbol.startswith(("mkl", "omp")) else "library-damaged"
         causes += " packages-overlap cuda-shadowed"
     elif re.match(
         r"_z\w{1,8}(c10|at\d|torch|caffe2|tensorflow|tsl|absl)|aoti_torch|torch_|thp", symbol
@@ -131,3 +153,40 @@ def _without_numpy(hit: Hit, said: Mentions) -> Clue:
         return Clue(Kind.CAUSE, "package-missing", text, package="numpy", module="numpy")
     text = tr("PyTorch could not start the NumPy beside it, which is of another major version.")
     return Clue(Kind.CAUSE, "numpy-abi", text)
+
+
+@FAMILIES.reads("is required for a normal functioning of this module, but found {name}==")
+def _outside_its_range(hit: Hit, said: Mentions) -> Clue | None:
+    package, line = normalised(hit["name"]), hit.log.around(hit.start, 120, 0).rpartition("\n")[2]
+    first, gone = (re.search(rf"{sign}(\d[\d.]{{0,12}})", line) for sign in (">=", "<"))
+    if not (is_tracked(package) or package in CATALOGUE.modules.values()) or not (first or gone):
+        return None
+    span = Span(package, parse(first[1]) if first else (), parse(gone[1]) if gone else ())
+    text = tr("A package takes only some releases of {package}, and another is installed.", package=package)
+    return Clue(Kind.CAUSE, "companion-mismatch", text, package=package, span=span)
+
+
+@FAMILIES.reads("Numba needs NumPy {version} or less")
+def _too_new_for_numba(hit: Hit, said: Mentions) -> Clue:
+    major, minor, *_ = (*hit.version(), 0)
+    text = tr("This Numba takes NumPy up to {version}.", version=hit["version"])
+    return Clue(Kind.CAUSE, "numpy-abi", text, span=Span("numpy", gone=(major, minor + 1)))
+
+
+@FAMILIES.reads("Could not load libtorchcodec")
+def _no_torchcodec(hit: Hit, said: Mentions) -> Clue:
+    if re.search("undefinedsymbol|procedure|entrypoint", hit.after(4000)):
+        text = tr("torchcodec was built for another PyTorch than the one installed.")
+        return Clue(Kind.CAUSE, "companion-mismatch", text, package="torchcodec")
+    text = tr("torchcodec needs FFmpeg's libraries, and the PyTorch that it was built for.")
+    todo = tr(
+        "Install a “shared” build of FFmpeg, in a version that the message lists. ffmpeg.exe alone won't do."
+    )
+    return Clue(
+        Kind.CAUSE,
+        "dependency-missing companion-mismatch",
+        text,
+        advice=(Advice(todo),),
+        title=tr("FFmpeg's libraries are missing"),
+        package="torchcodec",
+    )

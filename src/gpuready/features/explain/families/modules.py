@@ -38,6 +38,9 @@ _USUAL_FOLDERS = re.compile(
 ADDED = "-packages/|custom_nodes|extensions/"
 _ONLY_ON_LINUX = ("resource", "fcntl", "pwd", "grp", "termios", "uvloop")
 GOES_ON = re.compile(r"customnodes|skipping|fallingback|fallback|proceeding|willbedisabled|ignor")
+# A program lists what it can do without, or what it is about to install.
+_TAKES_STOCK = re.compile(r"(unavailable_reason':'\w*:?|errorcheckingversionfor[\w-]+:)$")
+_IN_AN_INFO_LINE = re.compile(r"\b(?:INFO|DEBUG)\b(?:(?!(?i:error|fail|cannot|exception)).)*\Z")
 _BUILDING = re.compile(
     r"pip-(build-env|req-build|install)|egg_info|requirementstobuild|build_meta|builds-v\d"
 )
@@ -85,6 +88,8 @@ def _no_module(hit: Hit, said: Mentions) -> Clue | None:
         text = tr("The model was saved with Python 3.13, in a way that earlier Pythons can't read.")
         todo = Advice(tr("Load it with Python 3.13, and save only its weights."))
         return Clue(Kind.CAUSE, "not-a-setup-problem python-unsupported", text, advice=(todo,))
+    if "-" in top and said.program and "." in name:  # no package's name has one
+        return _of_an_extension()
     if "isnotapackage" in hit.after(50):
         return shadowed(top)
     if "_pywrap_tensorflow" in name or name == "torch._C":
@@ -113,18 +118,38 @@ def _no_module(hit: Hit, said: Mentions) -> Clue | None:
         return Clue(Kind.HARMLESS, "harmless-message", tr("Apex uses its slower Python code, and goes on."))
     if name.endswith("._version") and "warning" in hit.before(80):
         return Clue(Kind.HARMLESS, "harmless-message", tr("A package could not read its own version number."))
-    if (name == "triton" and "amatchingtriton" in hit.before(1500)) or "caughtwas" in hit.before(40):
+    if (
+        (name == "triton" and "amatchingtriton" in hit.before(1500))
+        or "caughtwas" in hit.before(40)
+        or _TAKES_STOCK.search(hit.before(60))
+    ):
         return Clue(Kind.HARMLESS, "harmless-message", "")
     if name in FRAMEWORK_MODULES:
         return _no_framework(hit, name, text)
     if top in FRAMEWORK_MODULES:
         return Clue(Kind.SYMPTOM, "companion-mismatch module-shadowed library-damaged", text)
+    if _IN_AN_INFO_LINE.search(hit.log.around(hit.start, 120, 0)):
+        return Clue(
+            Kind.HARMLESS, "harmless-message", tr("The program looked for something optional, and went on.")
+        )
     goes_on = GOES_ON.search(hit.before(40) + hit.after(40))
     is_raised = re.search(r"(error|exception)['):]*$", hit.before(14)) or len(hit.log) < 200
     kind = Kind.FAILURE if is_raised and not goes_on else Kind.FALLBACK
     if "warning" in hit.before(120) and "error" not in hit.before(14):
         kind = Kind.WARNING
     return _of_python(name, kind, text, said) or _of_a_package(name, kind, text, hit, said)
+
+
+@FAMILIES.reads("No module named '</|C:/|D:/|E:/|F:/|G:/>")
+def _by_its_path(hit: Hit, said: Mentions) -> Clue | None:
+    return _of_an_extension() if re.search(ADDED, hit.after(200)) else None
+
+
+def _of_an_extension() -> Clue:
+    text = tr("An extension doesn't find a file of its own. pip can't add that.")
+    todo = Advice(tr("Restart the program. If it remains, install the extension afresh."))
+    title = tr("An extension is incomplete, or was updated as the program ran")
+    return Clue(Kind.FAILURE, "not-a-setup-problem library-damaged", text, advice=(todo,), title=title)
 
 
 def _no_framework(hit: Hit, name: str, text: str) -> Clue:
@@ -168,6 +193,9 @@ def _was_installed(name: str, hit: Hit) -> bool:
 
 def _of_python(name: str, kind: Kind, text: str, said: Mentions) -> Clue | None:
     top = name.partition(".")[0]
+    if name == "distutils" and said.program and not said.program.python:
+        text = tr("The package uses distutils, which newer Pythons leave to setuptools.")
+        return Clue(kind, "package-missing | python-unsupported", text, package="setuptools", module=name)
     if top in _DROPPED_FROM_PYTHON and not CATALOGUE.has("python.has-distutils", said.python):
         text = tr("The package uses {name}, which newer Pythons no longer have.", name=top)
         return Clue(kind, "python-unsupported | package-missing", text)
@@ -239,6 +267,10 @@ def _of_a_package(name: str, kind: Kind, text: str, hit: Hit, said: Mentions) ->
     if re.search(r"find_class|unpickler\.load\(\)|pickle\.load", hit.before(200)):
         text += " " + tr("A saved model names it, so the model was made by other code than this.")
         return Clue(kind, "not-a-setup-problem package-missing companion-mismatch", text, module=name)
+    if name == "common" and "-packages/paddle/__init__" in hit.before(200):
+        text = tr("“pip install paddle” gives an unrelated package.")
+        todo = Advice(tr("Uninstall paddle, and install PaddlePaddle by its own instructions."))
+        return Clue(kind, "package-missing | module-shadowed", text, advice=(todo,), package="paddlepaddle")
     if _is_a_folders_name(name, said):
         return _own_folder_unseen(kind, text)
     if _is_in_its_own_source(name, hit):
@@ -296,7 +328,8 @@ def _is_a_folders_name(top: str, said: Mentions) -> bool:
 def _own_folder_unseen(kind: Kind, text: str) -> Clue:
     text += " " + tr("That is a part of the program itself. A package of that name would be a stranger's.")
     todo = tr(
-        "Start the program with its own launcher, from its own folder. If it remains, unpack it afresh."
+        "Start the program with its own launcher, from its own folder. If it remains, get it afresh with "
+        "“git clone --recursive”: a ZIP leaves some folders empty."
     )
     title = tr("The program doesn't find its own files")
     return Clue(
@@ -324,7 +357,17 @@ def half_updated(kind: Kind, text: str, hit: Hit) -> Clue:
 
 def incomplete(kind: Kind, text: str, package: str) -> Clue:
     text += " " + tr("The package itself asks for it, so some of its files are lost or from another release.")
-    return Clue(kind, "library-damaged companion-mismatch packages-overlap", text, package=package)
+    todo = tr(
+        "Note the version of {package}, uninstall it until pip finds none, and install that version again "
+        "with --no-deps and --no-cache-dir.",
+        package=package,
+    )
+    advice = (Advice(todo),) * (
+        not culprits.is_framework(package) and not culprits.is_compiled_add_on(package)
+    )
+    return Clue(
+        kind, "library-damaged companion-mismatch packages-overlap", text, advice=advice, package=package
+    )
 
 
 def other_release(kind: Kind, causes: str, text: str, package: str) -> Clue:
@@ -343,6 +386,8 @@ def _no_metadata(hit: Hit, said: Mentions) -> Clue | None:
     found = re.search(
         r"(?:found for|Error:) +(?:The ')?(?!No |The )([\w.-]+)", hit.log.around(hit.start, 0, 120)
     )
+    if _TAKES_STOCK.search(hit.before(80)):
+        return Clue(Kind.HARMLESS, "harmless-message", tr("The launcher notes what it is about to install."))
     if not found or culprits.is_framework(found[1]):
         return None
     text = tr("The Python that ran has no package named {name}.", name=found[1])

@@ -9,6 +9,7 @@ from gpuready.catalogue.tables import CATALOGUE
 from gpuready.features.explain.clues import ANY_BUILD, ANY_DRIVER, ANY_LIBRARY, Clue, Families, Kind
 from gpuready.features.explain.mentions import Mentions
 from gpuready.features.explain.phrases import Hit
+from gpuready.model.report import Advice
 
 FAMILIES = Families()
 _SEES_CUDA = re.compile(r"available(\(\))?\)?:?true")
@@ -155,4 +156,15 @@ def _tensorflow_skipped(hit: Hit, said: Mentions) -> Clue:
     text = tr(
         "TensorFlow saw the GPU, but left it unused because it could not load all of NVIDIA's libraries."
     )
-    return Clue(Kind.FALLBACK, f"cuda-not-on-path cuda-missing cudnn-missing | {ANY_LIBRARY}", text)
+    todo = tr(
+        "On Linux and in WSL2, install “tensorflow[and-cuda]” in the same version: it brings them. Lines "
+        "above this one may name the files."
+    )
+    advice = (Advice(todo, url=CATALOGUE.packages["tensorflow"].install_page),)
+    is_recent = said.os != "windows" and "tensorflow/" not in hit.before(
+        90
+    )  # its log lines once had whole paths
+    causes = f"cuda-not-on-path cuda-missing cudnn-missing | {ANY_LIBRARY}"
+    return Clue(
+        Kind.FALLBACK, causes, text, advice=advice * (is_recent and "gpu_device.cc" in hit.before(90))
+    )

@@ -1,0 +1,130 @@
+"""Which releases of a package have the name that a program misses. maintenance/names.py writes the tables."""
+
+import re
+from functools import cache
+
+from msgspec.structs import replace
+
+from gpuready.basics.resources import RESOURCES
+from gpuready.basics.text import tr
+from gpuready.basics.versions import parse, show
+from gpuready.catalogue.tables import CATALOGUE
+from gpuready.features.explain import culprits
+from gpuready.features.explain.clues import Clue, Kind, Span
+from gpuready.features.explain.mentions import Mentions
+from gpuready.features.explain.phrases import Hit
+
+_NAME, _OWNER = rb"'(?P<name>\w{1,80})'", rb"(?P<owner>[\w.]{1,80})"
+_OF_A_MODULE = (
+    rb"cannotimportname" + _NAME + rb"from'" + _OWNER + b"'",
+    rb"module'" + _OWNER + rb"'hasnoattribute" + _NAME,
+    rb"Nomodulenamed'" + _OWNER + rb"\.(?P<name>\w{1,80})'",
+)
+_OF_A_CLASS = (
+    rb"[':]" + _OWNER + rb"(?:'object|')?hasnoattribute'?(?P<name>\w{1,80})",
+    rb":(?P<owner>[\w.]{1,80}\(\))gotanunexpectedkeywordargument" + _NAME,
+)
+_OF_A_MODEL = rb"modeltype\W?(?P<name>[\w-]{1,60}?)\W?butTransformersdoesnot"
+_OF_A_NAMESAKE = _NAME + rb"isalreadyusedbyaTransformers"
+_BUILT_FOR_NUMPY_1 = re.compile(
+    r"usingnumpy1\.x|_array_apinotfound|expected96fromcheader,got88|inthenumpy2\.0release"
+)
+_CODES = ("companion-mismatch", "numpy-abi", "not-a-setup-problem")
+_MESSAGE = 200
+
+
+@cache
+def _tables() -> dict[str, str]:
+    return {path.stem: path.read_text("utf-8") for path in (RESOURCES / "names").glob("*.csv")}
+
+
+def is_tracked(package: str) -> bool:
+    return package in _tables()
+
+
+@cache
+def span_of(owner: str, name: str) -> Span | None:
+    """`owner` is a module, a class or “function()”. None if no package's table has it, or several do."""
+    found = []
+    for package, table in _tables().items():
+        for row in re.findall(rf"\n{re.escape(owner)},(.*)", table):
+            first, gone, python, names = row.split(",")
+            if name in names.split():
+                found.append(Span(package, parse(first), parse(gone), parse(python)))
+    return found[0] if len(found) == 1 else None
+
+
+def dated(clue: Clue, hit: Hit, said: Mentions) -> Clue:
+    """A name that only some releases have makes a matter of versions of what could be a slip."""
+    if (
+        clue.likely[0] not in _CODES
+        or (clue.advice and clue.kind is Kind.CAUSE)
+        or clue.span
+        or clue.kind.precision < Kind.SYMPTOM.precision
+    ):
+        return clue
+    if clue.likely == ["numpy-abi"] and _BUILT_FOR_NUMPY_1.search(hit.words + hit.after(90)):
+        traits = CATALOGUE.traits
+        return replace(
+            clue,
+            span=Span("numpy", (), traits["numpy.new-interface"].first, traits["python.takes-numpy-1"].last),
+        )
+    # The program registers a model of its own, under a name that later releases have taken.
+    if (taken := _in_its_message(_OF_A_NAMESAKE, hit)) and (
+        since := span_of("transformers.models", taken["name"])
+    ):
+        return replace(clue, span=Span(since.package, gone=since.first)) if since.first else clue
+    for pattern in (*_OF_A_MODULE, *_OF_A_CLASS, _OF_A_MODEL):
+        if not (found := _in_its_message(pattern, hit)):
+            continue
+        owner, name = found.get("owner", "transformers.models"), found["name"].replace("-", "_")
+        span = span_of(owner, name)
+        if span and not _is_installed(span, said) and culprits.asking_package(hit) != span.package:
+            shown = f"{owner[:-1]}{name}=)" if owner.endswith("()") else f"{owner}.{name}"
+            return of_a_release(
+                clue, span, shown.removeprefix(f"{span.package}."), is_sure=pattern not in _OF_A_CLASS
+            )
+    return clue
+
+
+def of_a_release(clue: Clue, span: Span, name: str = "", is_sure: bool = True) -> Clue:
+    words = {"package": span.package, "name": name, "first": show(span.first), "gone": show(span.gone)}
+    title = tr("The program was written for an earlier {package}", **words)
+    if not name:
+        text = tr("It relies on something that {package} changed in version {gone}.", **words)
+    elif not span.gone:
+        text = tr("{package} has had {name} since version {first}, so the installed one is older.", **words)
+        title = tr("The installed {package} is too old for the program", **words)
+    elif span.first:
+        text = tr("{package} has {name} from version {first} until before {gone}.", **words)
+        title = tr("{package} is not the release that the program was written for", **words)
+    else:
+        text = tr("{package} has {name} in its releases before {gone}.", **words)
+    code = "numpy-abi" if span.package == "numpy" else "companion-mismatch"
+    return replace(
+        clue,
+        kind=(Kind.CAUSE if is_sure else Kind.FAILURE) if clue.kind.stops else clue.kind,
+        causes=code if is_sure else f"{code} not-a-setup-problem",
+        meaning=text,
+        title=title,
+        package=span.package,
+        module="",
+        advice=(),
+        span=span,
+        is_aftermath=False,
+    )
+
+
+def _in_its_message(pattern: bytes, hit: Hit) -> dict[str, str]:
+    start = max(0, hit.start - _MESSAGE)
+    for found in re.finditer(pattern, hit.log.cased(start, hit.end + _MESSAGE)):
+        if start + found.start() <= hit.end and start + found.end() > hit.start:
+            return {part: value.decode() for part, value in found.groupdict().items()}
+    return {}
+
+
+def _is_installed(span: Span, said: Mentions) -> bool:
+    """Then the release has the name, and something else is wrong."""
+    packages = said.checked.packages if said.checked else said.packages
+    series = parse(packages.get(span.package, ""))[:2]
+    return bool(series) and span.first < series and not () < span.gone <= series

@@ -1,0 +1,118 @@
+"""What to do about two packages whose releases don't go together."""
+
+from msgspec.structs import replace
+
+from gpuready.basics.text import tr
+from gpuready.basics.versions import show
+from gpuready.catalogue import links
+from gpuready.features.explain.clues import Clue, Span
+from gpuready.features.explain.culprits import is_compiled_add_on
+from gpuready.features.explain.own_packages import OwnPackages
+from gpuready.model.finding_kinds import kind_of
+from gpuready.model.remedies import Recipe
+from gpuready.model.report import Advice
+
+_OF_PYTORCH = ("torch", "torchvision", "torchaudio")
+
+
+def matching(own: OwnPackages) -> list[Advice]:
+    clue, row = own.clue, own.row
+    if clue.span:
+        return _within(own, clue.span)
+    if row and row.built_on == ("pytorch",) and is_compiled_add_on(row.name):
+        if exact := own.release_for_torch(row):
+            return exact
+        if "companion" in row.traits:
+            return [Advice(tr(kind_of("companion-mismatch").advice), url=row.install_page)]
+    if is_compiled_add_on(clue.package) and (not row or row.built_on):
+        return [own.by_its_instructions(), *own.removal()]
+    if not (clue.package or clue.title) and clue.likely[0] == "companion-mismatch":
+        return []
+    if clue.extension:
+        return [_update_extension(clue)]
+    text = tr(
+        "Update the program, or install the releases that its instructions name. Don't update everything: "
+        "that can replace a working PyTorch. This lists the packages that are known to disagree."
+    )
+    if own.said.program and own.said.program.update:
+        return [Advice(tr(own.said.program.update))]
+    return own.repair() or own.here([Advice(text, own.pip("check"))])
+
+
+def _within(own: OwnPackages, span: Span) -> list[Advice]:
+    if span.package in _OF_PYTORCH:
+        return _of_pytorch(own, span)
+    first = own.repair() or ([_update_asker(own.clue)] if span.gone else [])
+    if not span.gone and _pins_its_packages(own):
+        # The one that asks has then been updated past them.
+        return [*first, _go_back(own.clue)]
+    if () < span.python < own.python.version[:2]:
+        text = tr(
+            "{package} before {gone} has no build for Python {python}, so going back takes an environment "
+            "with Python {last} or earlier.",
+            package=span.package,
+            gone=show(span.gone),
+            python=show(own.python.version[:2]),
+            last=show(span.python),
+        )
+        return [*first, Advice(text)]
+    wanted = _requirement(span)
+    text = tr("Only if that doesn't help, install {wanted}" if first else "Install {wanted}", wanted=wanted)
+    risk = tr("pip then names any other package that this doesn't suit.")
+    # Where there is no wheel, pip would try to compile it.
+    options = [f"--only-binary={span.package}"] * bool(span.python)
+    return [*first, *own.run(Recipe(text, (wanted, *options), remark=risk))]
+
+
+def _requirement(span: Span) -> str:
+    # The next major release would take other names away.
+    gone = span.gone or (span.first[0] + 1,)
+    return span.package + f">={show(span.first)}," * bool(span.first) + f"<{show(gone)}"
+
+
+def _of_pytorch(own: OwnPackages, span: Span) -> list[Advice]:
+    """A plain pip line would bring PyPI's build, which on Windows is for the CPU."""
+    text = tr(
+        "Install PyTorch and its add-ons together, with the same CUDA as now, in a release that comes with "
+        "{wanted}. This page has the command for each.",
+        wanted=_requirement(span) if span.gone else f"{span.package}>={show(span.first)}",
+    )
+    move = Advice(text, url=links.EARLIER_PYTORCH)
+    if span.gone:
+        first, second = _update_asker(own.clue), move
+    else:
+        first, second = (_go_back(own.clue), move) if _pins_its_packages(own) else (move, _go_back(own.clue))
+    return [first, replace(second, title=tr("Or else: {step}", step=second.title))]
+
+
+def _pins_its_packages(own: OwnPackages) -> bool:
+    return bool(own.said.program and own.said.program.pytorch)
+
+
+def _go_back(clue: Clue) -> Advice:
+    asker = clue.asker or clue.extension or tr("the program")
+    return Advice(
+        tr(
+            "Go back to an earlier release of {asker}, from the time of your {package}.",
+            asker=asker,
+            package=clue.package,
+        )
+    )
+
+
+def _update_asker(clue: Clue) -> Advice:
+    if clue.asker and clue.asker != clue.package:
+        text = tr("Update {asker}, which asks for it, or the program that brought it.", asker=clue.asker)
+        return Advice(text)
+    if clue.extension:
+        return _update_extension(clue)
+    return Advice(tr("Update the program. If the code is yours, change it to suit the installed release."))
+
+
+def _update_extension(clue: Clue) -> Advice:
+    text = tr(
+        "Update the extension {name}, and the program. If it remains, move the extension's folder out: the "
+        "rest works without it.",
+        name=clue.extension,
+    )
+    return Advice(text)
