@@ -86,6 +86,8 @@ class _Reader:
                     self._exported[module] = {
                         str(each.value) for each in listed if isinstance(each, ast.Constant)
                     }
+                case ast.AugAssign(target=ast.Name(id="__all__")):  # the list is then only a beginning
+                    self._exported.pop(module, None)
                 case ast.ImportFrom():
                     self._read_import(node, module, is_package)
 

@@ -78,7 +78,7 @@ _SELDOM_IMPORTED = re.compile(
     r"|torch\.(ao|onnx\.|distributed\.distributed_c10d)"
 )
 _LEFT_OUT = re.compile(
-    r" (__|\*)|^[A-Z]\S* _|^(transformers\.models|diffusers\.pipelines) [A-Z]"
+    r" (__|\*|_[A-Z\d]|_delvewheel)|^[A-Z]\S* _|^(transformers\.models|diffusers\.pipelines) [A-Z]"
     r"|^transformers ((TF|Flax)(?!Auto|PreTr)[A-Z]|[A-Z\d_]+_ARCHIVE_|load_tf_|\w+PreTrainedModel$)"
     r"|^transformers (?!Auto)\w+For(?!CausalLM|ConditionalGeneration)"
     r"|^transformers\S* (modeling|configuration|tokenization|\w*processing|feature_extraction)_"
@@ -103,9 +103,11 @@ class Release(NamedTuple):
 
 def releases_of(distribution: str, index: Index) -> Iterator[Release]:
     tracked = TRACKED[distribution]
-    files = (
-        file for file in index.files(distribution, pure=True) if file.os == "windows" and not file.is_yanked
-    )
+    files = [
+        file
+        for file in index.files(distribution, pure=True)
+        if file.os == "windows" and not file.is_yanked and file.tag.interpreter.startswith(("cp", "py"))
+    ]
     newest = {
         (file.version.major, file.version.minor): file
         for file in sorted(files, key=lambda file: (file.version, not file.python, file.python))

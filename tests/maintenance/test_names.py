@@ -45,6 +45,7 @@ def test_an_argument_that_any_keyword_stands_in_for_is_not_gone(tmp_path):
 
 def test_a_compiled_package_s_row_has_the_last_python_that_it_was_built_for(tmp_path):
     releases = {"0.23.0": {"__init__.py": "A = B = 1"}, "0.24.0": {"__init__.py": "if A:\n    B = 1"}}
+    assert table(tmp_path, releases, f"pp310-pypy310_pp73-{WINDOWS}") == []
     assert table(tmp_path, releases, f"cp312-cp312-{WINDOWS}") == ["httpx,,0.24,3.12,A"]
 
 
@@ -62,3 +63,12 @@ def test_a_deprecated_name_counts_while_it_is_served(tmp_path):
     releases = {"0.23.0": "OLD = 1", "0.24.0": served, "0.25.0": ""}
     found = table(tmp_path, {version: {"__init__.py": text} for version, text in releases.items()})
     assert found == ["httpx,,0.25,,OLD"]
+
+
+def test_a_list_of_exports_that_grows_hides_no_name(tmp_path):
+    star, grows = "from ._api import *", "__all__ = ['A']\n__all__ += more\nA = B = 1"
+    releases = {
+        "0.23.0": {"__init__.py": star, "_api.py": "A = B = 1"},
+        "0.24.0": {"__init__.py": star, "_api.py": grows},
+    }
+    assert table(tmp_path, releases) == []
