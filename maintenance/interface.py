@@ -7,10 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from zipfile import ZipFile
 
-# Each module's names, each class's attributes, and each function's arguments under “function()”.
+# Each module's names and “submodules/”, each class's attributes, and each function's arguments under
+# “function()”.
 Interface = dict[str, set[str]]
 
-ANY_ARGUMENT = "**"
+ANY_ARGUMENT, SUBMODULE = "**", "/"
 _NOT_ITS_OWN = re.compile(r"/(tests?|testing|_vendor|vendored|third_party|benchmarks?|examples)/|/dummy_")
 
 
@@ -55,9 +56,14 @@ def _defined(node: ast.stmt) -> list[str]:
 
 def _arguments(function: ast.FunctionDef) -> set[str]:
     given = function.args
-    return {each.arg for each in (*given.args, *given.kwonlyargs)} | (
-        {ANY_ARGUMENT} if given.kwarg else set()
-    )
+    named = {each.arg for each in (*given.args, *given.kwonlyargs)}
+    # A decorator such as deprecate_kwarg("old") takes an argument a while longer.
+    return named.union(*map(_words_in, function.decorator_list), [ANY_ARGUMENT] * bool(given.kwarg))
+
+
+def _words_in(node: ast.AST) -> set[str]:
+    values = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
+    return {value for value in values if isinstance(value, str) and value.isidentifier()}
 
 
 class _Reader:
@@ -71,15 +77,14 @@ class _Reader:
         names = self._names[module]
         if module != self._top:
             parent, _, own = module.rpartition(".")
-            self._names[parent].add(own)
+            self._names[parent].add(own + SUBMODULE)
         for node in _unconditional(body):
             names.update(_defined(node))
             match node:
                 case ast.ClassDef():
                     self._read_class(node)
                 case ast.FunctionDef(name="__getattr__"):  # it serves a deprecated name a while longer
-                    words = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
-                    names.update(word for word in words if isinstance(word, str) and word.isidentifier())
+                    names.update(_words_in(node))
                 case ast.FunctionDef():
                     self._names[f"{node.name}()"] |= _arguments(node)
                 case ast.Assign(targets=[ast.Name(id="__all__")], value=ast.List(elts=listed)):
@@ -115,7 +120,9 @@ class _Reader:
         names = set(self._names.get(module, ()))
         for source in self._stars.get(module, set()) - seen:
             listed = self._exported.get(source)
-            names |= listed or {name for name in self._through_stars(source, seen) if name[0] != "_"}
+            names |= listed or {
+                name for name in self._through_stars(source, seen) if name[0] != "_" and name[-1] != SUBMODULE
+            }
         return names
 
     def interface(self) -> Interface:

@@ -106,7 +106,7 @@ def releases_of(distribution: str, index: Index) -> Iterator[Release]:
     files = [
         file
         for file in index.files(distribution, pure=True)
-        if file.os == "windows" and not file.is_yanked and file.tag.interpreter.startswith(("cp", "py"))
+        if file.os == "windows" and not file.is_yanked and file.tag.interpreter.startswith(("cp3", "py3"))
     ]
     newest = {
         (file.version.major, file.version.minor): file
@@ -125,17 +125,26 @@ def releases_of(distribution: str, index: Index) -> Iterator[Release]:
 def table_of(releases: Sequence[Release], tracked: Tracked) -> str:
     rows = defaultdict(list)
     modules = _modules(releases, tracked)
+    members = [_members(release) for release in releases]
     for owner in modules | _classes_and_functions(releases, modules):
         offered = [release.interface.get(owner) for release in releases]
         for name in sorted(set().union(*filter(None, offered))):
             first, gone = _span(name, offered)
-            # A class gains many members that nothing asks for until the class itself is new.
-            counts = gone or (first and (owner in modules or owner.endswith(")")))
+            counts = first or gone
+            if owner not in modules and not owner.endswith(")"):
+                counts = gone and name not in members[gone]  # or else it may have moved to a base class
             if counts and not _LEFT_OUT.search(f"{owner} {name}"):
                 since, until = (show(releases[place].series) if place else "" for place in (first, gone))
                 python = releases[gone - 1].python if gone else ()
                 rows[owner, since, until, show(python) if python else ""].append(name)
     return _COLUMNS + "".join(f"{','.join(row)},{' '.join(names)}\n" for row, names in sorted(rows.items()))
+
+
+def _members(release: Release) -> set[str]:
+    classes = (
+        names for owner, names in release.interface.items() if owner.isidentifier() and owner[0].isupper()
+    )
+    return set().union(*classes)
 
 
 def _modules(releases: Sequence[Release], tracked: Tracked) -> set[str]:

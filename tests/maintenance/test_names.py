@@ -29,12 +29,13 @@ def test_names_members_and_arguments_that_came_or_went_are_listed(tmp_path):
         "0.24.0": {"__init__.py": star, "_api.py": NEW},
         "0.25.0rc1": {"__init__.py": ""},
     }
+    releases["0.24.0"]["auth.py"] = ""
     assert table(tmp_path, releases) == [
         "Client,,0.24,,send",
         "fetch_all(),,0.24,,proxies",
         "fetch_all(),0.24,,,proxy",
         "httpx,,0.24,,LIMIT",
-        "httpx,0.24,,,Auth",
+        "httpx,0.24,,,Auth auth/",
     ]
 
 
@@ -72,3 +73,16 @@ def test_a_list_of_exports_that_grows_hides_no_name(tmp_path):
         "0.24.0": {"__init__.py": star, "_api.py": grows},
     }
     assert table(tmp_path, releases) == []
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "class Base:\n    def send(self): ...\nclass Client(Base): ...\ndef fetch_all(proxies): ...",
+        "class Client:\n    def send(self): ...\n@deprecate_kwarg('proxies')\ndef fetch_all(): ...",
+    ],
+)
+def test_what_a_base_class_or_a_decorator_still_serves_is_not_gone(tmp_path, later):
+    earlier = "class Base: ...\nclass Client:\n    def send(self): ...\ndef fetch_all(proxies): ..."
+    rows = table(tmp_path, {"0.23.0": {"__init__.py": earlier}, "0.24.0": {"__init__.py": later}})
+    assert not any("send" in row or "proxies" in row for row in rows)

@@ -116,7 +116,7 @@ STARTED = "To see the GUI go to: http://127.0.0.1:8188\n"
     [
         """Found backend triton: {'unavailable_reason': "ImportError: No module named 'triton'"}""",
         "Error checking version for torchsde: No package metadata was found for torchsde",
-        "[INFO] No accelerator loaded: No module named 'OpenGL_accelerate'",
+        "[INFO] No OpenGL_accelerate module loaded: No module named 'OpenGL_accelerate'",
         "[Video] - INFO - ffmpeg could not be found. Using ffmpeg from imageio-ffmpeg.",
     ],
 )
@@ -158,3 +158,29 @@ def test_the_pytorch_that_xformers_names_keeps_its_version():
 def test_a_command_in_a_reply_s_sentence_is_one_span():
     text = reply(explained(f"{FRAME}ModuleNotFoundError: No module named 'rasterizer'"))
     assert "with `.\\python_embeded\\python.exe -s -m pip install` and" in text
+
+
+def test_one_harmless_line_does_not_make_a_whole_log_harmless():
+    notice = "A matching Triton is not available\n"
+    assert explained(notice).headline == "This is harmless"
+    assert "that we recognise" in explained(notice + "steps: 1% 243.47s/it\n" * 5).headline
+
+
+def test_a_model_that_did_not_load_is_the_cause_of_the_none_that_follows():
+    later = f"{FRAME}AttributeError: 'NoneType' object has no attribute 'lowvram'"
+    assert "No checkpoints" in first(f"ComfyUI\nNo checkpoints found.\n{STARTED}{later}")["evidence"][0]
+
+
+@pytest.mark.parametrize(
+    ("notice", "failure", "code"),
+    [
+        (
+            "Error in sitecustomize; set PYTHONVERBOSE for traceback:\nKeyError: 1",
+            "Illegal instruction",
+            "cpu-lacks-avx",
+        ),
+        ("torchcodec is not installed correctly", "CUDA failed with error out of memory", "gpu-memory-full"),
+    ],
+)
+def test_a_notice_does_not_cover_the_failure_after_it(notice, failure, code):
+    assert first(f"{notice}\n{failure}")["code"] == code

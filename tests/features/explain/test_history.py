@@ -35,11 +35,6 @@ def steps(log):
         ("AttributeError: module 'numpy' has no attribute 'bool'", "numpy<1.24"),
         ("AttributeError: _ARRAY_API not found", "numpy<2"),
         ("ImportError: Numba needs NumPy 2.2 or less. Got NumPy 2.3.", "numpy<2.3"),
-        (
-            "ImportError: tokenizers>=0.19,<0.20 is required for a normal functioning of this module, but "
-            "found tokenizers==0.21.0.",
-            "tokenizers>=0.19,<0.20",
-        ),
     ],
 )
 def test_a_removed_name_gets_an_update_first_and_then_the_releases_that_had_it(error, wanted):
@@ -52,6 +47,11 @@ def test_a_removed_name_gets_an_update_first_and_then_the_releases_that_had_it(e
     ("error", "wanted"),
     [
         (NO_CACHE, "transformers>=4.43,<5"),
+        (
+            "ImportError: tokenizers>=0.19,<0.20 is required for a normal functioning of this module, but "
+            "found tokenizers==0.21.0.",
+            "tokenizers>=0.19,<0.20",
+        ),
         (
             "ValueError: The checkpoint has model type `qwen3` but Transformers does not recognize this "
             "architecture.",
@@ -96,11 +96,17 @@ def test_no_release_is_offered_that_this_python_has_no_build_of():
         PORTABLE.format("transformers") + NO_CACHE,
         FRAME + "ImportError: cannot import name 'EncoderDecoderCash' from 'transformers'",
         FRAME + "RuntimeError: module compiled against API version 0x13 but this version of numpy is 0x12",
+        FRAME + "AttributeError: module 'sklearn' has no attribute 'inspection'",
+        "TypeError: Trainer.__init__() got an unexpected keyword argument 'devices'",
+        "ImportError: cannot import name 'load_metric' from 'datasets' (/home/ann/work/datasets.py)",
     ],
-    ids=["the installed one has it", "it asks itself", "none has it", "NumPy is too old"],
+    ids=[
+        *("the installed one has it", "it asks itself", "none has it", "NumPy is too old"),
+        *("a submodule was not imported", "anyone's class", "one's own module"),
+    ],
 )
 def test_no_release_is_named_on_a_guess(log):
-    assert not any("<" in step.command for step in steps(log))
+    assert not any("<" in step.command for answer in explained(log).answers for step in answer.advice)
 
 
 @pytest.mark.lab

@@ -35,7 +35,8 @@ def test_the_table_names_real_codes():
 
 def test_a_portable_app_gets_its_own_python_and_none_of_the_logs_text():
     result = explained(PORTABLE.format("a\\b") + "ModuleNotFoundError: No module named 'yaml'")
-    assert commands(result) == r".\python_embeded\python.exe -s -m pip install -r ComfyUI\requirements.txt"
+    pip = r".\python_embeded\python.exe -s -m pip install"
+    assert commands(result).split("\n") == [rf"{pip} -r ComfyUI\requirements.txt", f"{pip} pyyaml"]
 
 
 def test_what_an_extension_lacks_is_not_among_the_programs_requirements():

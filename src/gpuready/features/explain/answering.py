@@ -20,6 +20,8 @@ if TYPE_CHECKING:  # the search for Pythons is slow to import
     from gpuready.probes.pythons.discovery import FoundPython
 
 _MOST_CAUSES, _MOST_PROBLEMS = 3, 5
+# With more lines than this that we don't know, the whole log is not called harmless.
+_UNREAD = 3
 
 
 def explain(
@@ -62,6 +64,8 @@ def explain(
         remark += " " * bool(remark) + tr("The log is very long, so only some of its middle was read.")
     other_python = view.other_python if comparison != "none" or not report else ""
     headline = _headline(outcome, answers, bool(unexplained))
+    if outcome == "harmless" and reading.line_count > sum(len(each.quotes) for each in answers) + _UNREAD:
+        headline = answers[0].title  # a hang or a slow run prints no error
     is_open = outcome == "unrecognised" or answers[0].certainty == "likely"
     next_step = _deciding_step(said) if is_open and comparison in ("none", "elsewhere") else None
     if is_open and reading.is_cut_off:

@@ -40,8 +40,8 @@ def gpu_build(own: OwnPackages, row: Package, is_there: bool = True) -> list[Adv
     # The CUDA that is there already saves a download, and is known to suit the card.
     shared = said.build_cuda or said.nvcc or next(iter(said.toolkits), ())
     cards = {"": said.capability or _USUAL.capability}
-    if not (said.capability or shared):
-        cards = {tr(_WHOSE[card]): card.capability for card in (_RECENT, _EARLIER)}
+    if not said.capability and (not shared or own.clue.likely[0] in (TOO_NEW, TOO_OLD)):
+        cards = {tr(_WHOSE[card]): card.capability for card in _kinds(own.clue.likely[0])}
     steps = []
     for whose, capability in cards.items():
         if build := lone_build(CATALOGUE, row.name, capability, said.driver_level, shared):
@@ -79,8 +79,7 @@ def framework_build(own: OwnPackages, code: str) -> list[Advice]:
         return exact + _left_behind(own, framework, code)
     if framework.name not in ("pytorch", "onnxruntime"):
         return []
-    kinds = {TOO_NEW: [_RECENT], TOO_OLD: [_EARLIER]}.get(code, [_RECENT, _EARLIER])
-    steps = [(_WHOSE[card], step) for card in kinds for step in _build(own, framework, code, card)[:1]]
+    steps = [(_WHOSE[card], step) for card in _kinds(code) for step in _build(own, framework, code, card)[:1]]
     keeps = f"torch=={own.torch}+"
     leaves_it = code == "cpu-only-build" and own.torch and steps and keeps not in steps[0][1].command
     # Only the newest cards have to leave the release that the program came with.
@@ -92,6 +91,10 @@ def framework_build(own: OwnPackages, code: str) -> list[Advice]:
         replace(step, title=f"{tr(whose)} {step.title.partition('. ')[0].rstrip('.')}.")
         for whose, step in steps
     )
+
+
+def _kinds(code: str) -> list[Card]:
+    return {TOO_NEW: [_RECENT], TOO_OLD: [_EARLIER]}.get(code, [_RECENT, _EARLIER])
 
 
 def _build(own: OwnPackages, framework: Package, code: str, card: Card) -> tuple[Advice, ...]:

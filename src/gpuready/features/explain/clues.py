@@ -57,6 +57,8 @@ class Span(Struct, frozen=True):
     gone: Version = ()
     # The newest Python that the last of them was built for, if it is compiled.
     python: Version = ()
+    # A package has named the range itself.
+    is_required: bool = False
 
 
 class Clue(Struct, frozen=True):

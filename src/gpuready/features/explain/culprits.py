@@ -22,7 +22,8 @@ _TRACEBACK = 3000
 _SHORT_NAME = 4
 _LOOKS_UP = re.compile(r"^<?frozen|/importlib/|',line\d+,in(__getattr__|_get_module)")
 _LAST_TRACEBACK = re.compile(rb"(?s)^.*Traceback\(most")
-_EXTENSION = re.compile(rb"File'(?:(?!-packages)[^'])*?/(?:custom_nodes|extensions)/([\w.-]{1,60})/")
+_OUTSIDE_PYTHON = re.compile(rb"File'(?![^']*(?:-packages|/[lL]ib)/|<?frozen)([^']*/[^']*)'")
+_EXTENSION = re.compile(rb"/(?:custom_nodes|extensions)/([^/]{1,80})")
 
 
 def add_on_named(module: str) -> Package | None:
@@ -96,10 +97,10 @@ def asking_package(hit: Hit) -> str:
 
 
 def failing_extension(hit: Hit) -> str:
-    """The folder of the last one among the frames. It is shown, and never put in a command."""
+    """Its folder, if the last frame outside the packages is in one. It is shown, and enters no command."""
     frames = _LAST_TRACEBACK.sub(b"", hit.log.cased(hit.start - _TRACEBACK, hit.start))
-    folders = _EXTENSION.findall(frames)
-    return folders[-1].decode() if folders else ""
+    found = _EXTENSION.search(next(reversed(_OUTSIDE_PYTHON.findall(frames)), b""))
+    return found[1].decode(errors="replace") if found else ""
 
 
 def add_on_in(words: str) -> str:

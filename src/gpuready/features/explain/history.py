@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -15,16 +16,27 @@ from gpuready.features.explain.mentions import Mentions
 from gpuready.features.explain.phrases import Hit
 
 _NAME, _OWNER = rb"'(?P<name>\w{1,80})'", rb"(?P<owner>[\w.]{1,80})"
-_OF_A_MODULE = (
-    rb"cannotimportname" + _NAME + rb"from'" + _OWNER + b"'",
-    rb"module'" + _OWNER + rb"'hasnoattribute" + _NAME,
-    rb"Nomodulenamed'" + _OWNER + rb"\.(?P<name>\w{1,80})'",
+
+
+class _Shape(NamedTuple):
+    pattern: bytes
+    # How the table may spell the name. A submodule that was never imported is no attribute in any release.
+    endings: tuple[str, ...] = ("",)
+    # A message gives a module in full, but a class or a function without its package.
+    is_whole: bool = True
+
+
+_SHAPES = (
+    _Shape(rb"cannotimportname" + _NAME + rb"from'" + _OWNER + rb"'(?P<file>\([^)]*)?", ("", "/")),
+    _Shape(rb"module'" + _OWNER + rb"'hasnoattribute" + _NAME),
+    _Shape(rb"Nomodulenamed'" + _OWNER + rb"\.(?P<name>\w{1,80})'", ("/",)),
+    _Shape(rb"modeltype\W?(?P<name>[\w-]{1,60}?)\W?butTransformersdoesnot", ("/",)),
+    _Shape(rb"[':]" + _OWNER + rb"(?:'object|')?hasnoattribute'?(?P<name>\w{1,80})", is_whole=False),
+    _Shape(rb":(?P<owner>[\w.]{1,80}\(\))gotanunexpectedkeywordargument" + _NAME, is_whole=False),
 )
-_OF_A_CLASS = (
-    rb"[':]" + _OWNER + rb"(?:'object|')?hasnoattribute'?(?P<name>\w{1,80})",
-    rb":(?P<owner>[\w.]{1,80}\(\))gotanunexpectedkeywordargument" + _NAME,
-)
-_OF_A_MODEL = rb"modeltype\W?(?P<name>[\w-]{1,60}?)\W?butTransformersdoesnot"
+_MODELS = "transformers.models"
+_OWN_FILE = re.compile(r"\((?!.*-packages/).*\.py$")
+_FRAMES, _LISTING = 1500, 20_000
 _OF_A_NAMESAKE = _NAME + rb"isalreadyusedbyaTransformers"
 _BUILT_FOR_NUMPY_1 = re.compile(
     r"usingnumpy1\.x|_array_apinotfound|expected96fromcheader,got88|inthenumpy2\.0release"
@@ -70,21 +82,26 @@ def dated(clue: Clue, hit: Hit, said: Mentions) -> Clue:
             span=Span("numpy", (), traits["numpy.new-interface"].first, traits["python.takes-numpy-1"].last),
         )
     # The program registers a model of its own, under a name that later releases have taken.
-    if (taken := _in_its_message(_OF_A_NAMESAKE, hit)) and (
-        since := span_of("transformers.models", taken["name"])
-    ):
+    if (taken := _in_its_message(_OF_A_NAMESAKE, hit)) and (since := span_of(_MODELS, taken["name"] + "/")):
         return replace(clue, span=Span(since.package, gone=since.first)) if since.first else clue
-    for pattern in (*_OF_A_MODULE, *_OF_A_CLASS, _OF_A_MODEL):
-        if not (found := _in_its_message(pattern, hit)):
+    for shape in _SHAPES:
+        found = _in_its_message(shape.pattern, hit)
+        if not found or _OWN_FILE.match(found.get("file", "")):
             continue
-        owner, name = found.get("owner", "transformers.models"), found["name"].replace("-", "_")
-        span = span_of(owner, name)
-        if span and not _is_installed(span, said) and culprits.asking_package(hit) != span.package:
+        owner, name = found.get("owner", _MODELS), found["name"].replace("-", "_")
+        span = next(filter(None, (span_of(owner, name + ending) for ending in shape.endings)), None)
+        if not span or _is_installed(span, hit, said) or culprits.asking_package(hit) == span.package:
+            continue
+        if shape.is_whole or _is_meant(owner, span.package, hit):
             shown = f"{owner[:-1]}{name}=)" if owner.endswith("()") else f"{owner}.{name}"
-            return of_a_release(
-                clue, span, shown.removeprefix(f"{span.package}."), is_sure=pattern not in _OF_A_CLASS
-            )
+            return of_a_release(clue, span, shown.removeprefix(f"{span.package}."), shape.is_whole)
     return clue
+
+
+def _is_meant(owner: str, package: str, hit: Hit) -> bool:
+    """Anyone may have a Model or a Trainer, but hardly a TrainingArguments."""
+    is_distinct = re.search(r"[a-z][A-Z]|[A-Z]{3}|[a-z]_[a-z]+_", owner)
+    return bool(is_distinct or re.search(package.replace("-", "[-_]"), hit.before(_FRAMES)))
 
 
 def of_a_release(clue: Clue, span: Span, name: str = "", is_sure: bool = True) -> Clue:
@@ -119,12 +136,16 @@ def _in_its_message(pattern: bytes, hit: Hit) -> dict[str, str]:
     start = max(0, hit.start - _MESSAGE)
     for found in re.finditer(pattern, hit.log.cased(start, hit.end + _MESSAGE)):
         if start + found.start() <= hit.end and start + found.end() > hit.start:
-            return {part: value.decode() for part, value in found.groupdict().items()}
+            return {part: value.decode(errors="replace") for part, value in found.groupdict(b"").items()}
     return {}
 
 
-def _is_installed(span: Span, said: Mentions) -> bool:
+def _is_installed(span: Span, hit: Hit, said: Mentions) -> bool:
     """Then the release has the name, and something else is wrong."""
-    packages = said.checked.packages if said.checked else said.packages
-    series = parse(packages.get(span.package, ""))[:2]
+    around = hit.before(_LISTING) + "~" + hit.after(_LISTING)
+    listed = re.search(
+        rf"(?<![-_/]){span.package.replace('-', '[-_]')}(?:==|version:|[-:])?(\d+\.\d+)\.", around
+    )
+    version = said.checked.packages.get(span.package, "") if said.checked else listed[1] if listed else ""
+    series = parse(version)[:2]
     return bool(series) and span.first < series and not () < span.gone <= series

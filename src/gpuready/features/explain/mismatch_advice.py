@@ -42,7 +42,7 @@ def matching(own: OwnPackages) -> list[Advice]:
 def _within(own: OwnPackages, span: Span) -> list[Advice]:
     if span.package in _OF_PYTORCH:
         return _of_pytorch(own, span)
-    first = own.repair() or ([_update_asker(own.clue)] if span.gone else [])
+    first = own.repair() or ([_update_asker(own.clue)] if span.gone and not span.is_required else [])
     if not span.gone and _pins_its_packages(own):
         # The one that asks has then been updated past them.
         return [*first, _go_back(own.clue)]

@@ -113,7 +113,7 @@ class OwnPackages:
         if not program or self.clue.extension:
             return []
         own = own_python(self.said.environment, self.target.windows)
-        if program.requirements and (own.embedded or own.beside == "venv"):
+        if program.requirements and (own.embedded or (own.beside == "venv" and program.makes_venv)):
             # A portable Python lies beside the program's folder, and a venv inside it.
             file = program.requirements if own.embedded else program.requirements.rpartition("/")[2]
             text = tr("Install the releases that {app} was made for.", app=program.title)

@@ -1,5 +1,7 @@
 """Advice about one package of the program's own Python."""
 
+from msgspec.structs import replace
+
 from gpuready.basics.text import tr
 from gpuready.catalogue import links
 from gpuready.catalogue.tables import CATALOGUE
@@ -101,8 +103,15 @@ def _missing(own: OwnPackages) -> list[Advice]:
     if is_of_rapids(clue.package):
         text = tr("Copy the whole command from RAPIDS' install page: its packages' names end in their CUDA.")
         return [Advice(text, url=links.RAPIDS_PAGE)]
-    if repair := own.repair():
-        return repair
+    # The log may not show that it was an extension that asked.
+    repair, (by_name,) = own.repair(), _by_name(own)
+    if repair:
+        by_name = replace(by_name, title=tr("If that doesn't help: {step}", step=by_name.title))
+    return [*repair, by_name]
+
+
+def _by_name(own: OwnPackages) -> list[Advice]:
+    clue, row = own.clue, own.row
     if requirement := CATALOGUE.modules.get(clue.module) or (row.name if row and row.built_on else ""):
         return own.run(Recipe(tr("Install {package}", package=requirement), (requirement,)))
     # Anyone can publish a package under a module's name.

@@ -39,6 +39,8 @@ class Program(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # Its list of packages, from the folder of its portable edition, and otherwise how to restore them.
     requirements: str = ""
     repair: str = ""
+    # Its launcher makes a venv inside its folder.
+    makes_venv: bool = False
     # For a library: what brings it and the packages that it is made of back into step.
     update: str = ""
     page: str = ""

@@ -152,6 +152,10 @@ class Reading:
             return self.quotes([Hit(self._log, place, place + 1)])
         return self.quotes(hits if has_error_line else self._strays(problems, TRACEBACK_SIGN)[-1:])
 
+    @property
+    def line_count(self) -> int:
+        return self._log.line_number(len(self._log) - 1)
+
     @cached_property
     def is_cut_off(self) -> bool:
         """It ends among a traceback's frames, and names no exception."""

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 
-from gpuready.features.explain.clues import Clue
+from gpuready.features.explain.clues import Clue, Kind
 from gpuready.features.explain.flat import FlatLog
 from gpuready.features.explain.mentions import Hits
 
@@ -16,7 +16,7 @@ _OF_PACKAGES = (
     *("build-tools-missing", "compiler-mismatch", "not-a-setup-problem"),
 )
 TRACEBACK_SIGN = "Traceback (most recent call"
-_NEAR = 200
+_NEAR, _FIRST_JOB = 200, 2**14
 
 
 class Timeline:
@@ -27,7 +27,11 @@ class Timeline:
 
     def is_before_the_start(self, clue: Clue, place: int) -> bool:
         """The program came up in spite of it. What is wrong with the GPU matters all the same."""
-        return place < self._started and clue.likely[0] in _OF_PACKAGES
+        if place >= self._started or clue.likely[0] not in _OF_PACKAGES:
+            return False
+        # A model that didn't load leaves None behind, on which the program then trips.
+        is_needed = clue.kind.precision >= Kind.FAILURE.precision and not clue.extension
+        return not (is_needed and b"'nonetype'" in self._log.lower(self._started, self._started + _FIRST_JOB))
 
     def was_passed(self, place: int) -> bool:
         """An extension didn't load, and the program went on to fail at something else."""

@@ -291,7 +291,9 @@ GENERAL = (
         r"|(?:requires?|needs?) (?:an? )?(?:newer|more recent)|please (?:upgrade|update|downgrade)",
         unless=rf"{GPU}|python|cmake|model|checkpoint",
     ),
-    _topic("companion-mismatch", r"(?:incorrect|wrong|unsupported|outdated) version of [a-z]", unless=GPU),
+    _topic(
+        "companion-mismatch", r"(?:(?:in)?correct|wrong|unsupported|outdated) version of [a-z]", unless=GPU
+    ),
     _topic(
         "companion-mismatch",
         r"please (?:upgrade|update|downgrade) \W?[a-z]|not supported (?:yet )?in \W?[\w-]+==",

@@ -53,6 +53,9 @@ _OF_A_PACKAGE = ("companion-mismatch", "dependency-missing", "import-failed")
 _OF_NO_GPU = ("driver-missing", "gpu-hidden", "driver-too-old", "cpu-only-build")
 _OF_GPU_CODE = ("gpu-too-new-for-build", "gpu-too-old-for-build")
 _AT_THE_END = re.compile(r"__del__(?:(?!error).)*typeerror:'nonetype'objectisnotcallable.{0,32}$")
+_CODEC_WARNING = re.compile(
+    r"torchcodecisnotinstalledcorrectly(?!.*warnings\.warn).*(torchcodec|ffmpeg).{0,200}$"
+)
 # Without a traceback, TensorFlow printed it and went on.
 _PROTOBUFS_NOTE = re.compile(r"^(attributeerror:'messagefactory)?'objecthasnoattribute'getprototype")
 
@@ -91,8 +94,10 @@ def weighed(clue: Clue, hit: Hit, said: Mentions) -> Clue:
         and "traceback(most" in hit.after(4000)
     ):
         clue = replace(clue, kind=Kind.FALLBACK)  # TensorFlow went on, and something else stopped the program
-    if clue.kind.stops and re.search(
-        r"torchcodecisnotinstalledcorrectly(?!.*warnings\.warn)", hit.before(6000)
+    if (
+        clue.kind.stops
+        and clue.likely[0] in _OF_A_PACKAGE
+        and _CODEC_WARNING.search(hit.before(6000) + hit.words)
     ):
         clue = replace(clue, kind=Kind.WARNING)  # pyannote quotes the failure, and goes on
     if _PROTOBUFS_NOTE.search(hit.words + hit.after(70)) and "file'" not in hit.before(300):
@@ -135,7 +140,7 @@ def _is_in_a_start_up_file(hit: Hit) -> bool:
     in_a_path_file = (
         re.search(rb"errorprocessingline(?!.*remainderoffile)", before) and b"remainderoffile" in after
     )
-    return bool(in_a_path_file or re.search(rb"errorin(site|user)customize", before[-90:]))
+    return bool(in_a_path_file or re.search(rb"errorin(site|user)customize[^:]*:(\w+error:)?$", before))
 
 
 def _fault_in_the_facts(said: Mentions) -> str:

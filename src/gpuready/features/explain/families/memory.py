@@ -53,8 +53,8 @@ def _by_its_figures(clue: Clue, figures: str, said: Mentions) -> Clue:
         return replace(clue, meaning=text, advice=(Advice(todo),))
     if free > max(2 * asked, total / 4) and "allowed" not in figures:
         text = tr("By the message's own figures, the card had far more memory free than was asked for.")
-        if said.os == "linux" and not said.wsl:
-            return Clue(Kind.FAILURE, "gpu-memory-full gpu-busy driver-stuck", text)
+        if said.os != "windows" and not said.wsl:
+            return Clue(Kind.FAILURE, "gpu-memory-full page-file-too-small gpu-busy", text)
         text += " " + tr("Windows backs the GPU's memory with its own, and that can run out first.")
         return Clue(Kind.FAILURE, "page-file-too-small gpu-memory-full", text)
     # Windows reports no free memory whenever it refuses, whoever holds it.

@@ -161,7 +161,7 @@ def _outside_its_range(hit: Hit, said: Mentions) -> Clue | None:
     first, gone = (re.search(rf"{sign}(\d[\d.]{{0,12}})", line) for sign in (">=", "<"))
     if not (is_tracked(package) or package in CATALOGUE.modules.values()) or not (first or gone):
         return None
-    span = Span(package, parse(first[1]) if first else (), parse(gone[1]) if gone else ())
+    span = Span(package, parse(first[1]) if first else (), parse(gone[1]) if gone else (), is_required=True)
     text = tr("A package takes only some releases of {package}, and another is installed.", package=package)
     return Clue(Kind.CAUSE, "companion-mismatch", text, package=package, span=span)
 

@@ -39,8 +39,9 @@ ADDED = "-packages/|custom_nodes|extensions/"
 _ONLY_ON_LINUX = ("resource", "fcntl", "pwd", "grp", "termios", "uvloop")
 GOES_ON = re.compile(r"customnodes|skipping|fallingback|fallback|proceeding|willbedisabled|ignor")
 # A program lists what it can do without, or what it is about to install.
-_TAKES_STOCK = re.compile(r"(unavailable_reason':'\w*:?|errorcheckingversionfor[\w-]+:)$")
-_IN_AN_INFO_LINE = re.compile(r"\b(?:INFO|DEBUG)\b(?:(?!(?i:error|fail|cannot|exception)).)*\Z")
+_TAKES_STOCK = re.compile(
+    r"(unavailable_reason':'\w*:?|acceleratemoduleloaded:|errorcheckingversionfor[\w-]+:)$"
+)
 _BUILDING = re.compile(
     r"pip-(build-env|req-build|install)|egg_info|requirementstobuild|build_meta|builds-v\d"
 )
@@ -128,10 +129,6 @@ def _no_module(hit: Hit, said: Mentions) -> Clue | None:
         return _no_framework(hit, name, text)
     if top in FRAMEWORK_MODULES:
         return Clue(Kind.SYMPTOM, "companion-mismatch module-shadowed library-damaged", text)
-    if _IN_AN_INFO_LINE.search(hit.log.around(hit.start, 120, 0)):
-        return Clue(
-            Kind.HARMLESS, "harmless-message", tr("The program looked for something optional, and went on.")
-        )
     goes_on = GOES_ON.search(hit.before(40) + hit.after(40))
     is_raised = re.search(r"(error|exception)['):]*$", hit.before(14)) or len(hit.log) < 200
     kind = Kind.FAILURE if is_raised and not goes_on else Kind.FALLBACK
