@@ -13,6 +13,7 @@ Interface = dict[str, set[str]]
 
 ANY_ARGUMENT, SUBMODULE = "**", "/"
 _NOT_ITS_OWN = re.compile(r"/(tests?|testing|_vendor|vendored|third_party|benchmarks?|examples)/|/dummy_")
+_LAZY = re.compile(rb"(?m)_LazyModule\(|^ {0,4}(def )?__getattr__")
 
 
 def interface_of(wheel: ZipFile, top: str) -> Interface:
@@ -20,7 +21,11 @@ def interface_of(wheel: ZipFile, top: str) -> Interface:
     for member in wheel.namelist():
         found = re.fullmatch(rf"({top.replace('.', '/')}(?:/\w+)*?)(/__init__)?\.pyi?", member)
         if found and not _NOT_ITS_OWN.search(member):
-            reader.read(found[1].replace("/", "."), bool(found[2]), _statements(wheel.read(member)))
+            source = wheel.read(member)
+            body = list(_unconditional(_statements(source), bool(_LAZY.search(source))))
+            if member.endswith(".pyi"):
+                body = [node for node in body if _is_offered_by_a_stub(node)]
+            reader.read(found[1].replace("/", "."), bool(found[2]), body)
     return reader.interface()
 
 
@@ -33,14 +38,22 @@ def _statements(source: bytes) -> list[ast.stmt]:
         return []
 
 
-def _unconditional(body: list[ast.stmt]) -> Iterator[ast.stmt]:
-    """What is under `if` and `try` too. Lazy packages list their names under TYPE_CHECKING."""
+def _unconditional(body: list[ast.stmt], is_lazy: bool) -> Iterator[ast.stmt]:
+    """What is under `if` and `try` too. Only a lazy module serves what it lists under TYPE_CHECKING."""
     for node in body:
-        if isinstance(node, ast.If | ast.Try | ast.With):
-            for part in ("body", "orelse"):
-                yield from _unconditional(getattr(node, part, []))
+        if isinstance(node, ast.If) and not is_lazy and ast.unparse(node.test).endswith("TYPE_CHECKING"):
+            yield from _unconditional(node.orelse, is_lazy)
+        elif isinstance(node, ast.If | ast.Try | ast.With):
+            yield from _unconditional(node.body + getattr(node, "orelse", []), is_lazy)
         else:
             yield node
+
+
+def _is_offered_by_a_stub(node: ast.stmt) -> bool:
+    """A stub's other imports are only for its own annotations."""
+    if not isinstance(node, ast.ImportFrom):
+        return True
+    return node.level > 0 or any(each.asname == each.name or each.name == "*" for each in node.names)
 
 
 def _defined(node: ast.stmt) -> list[str]:
@@ -78,7 +91,7 @@ class _Reader:
         if module != self._top:
             parent, _, own = module.rpartition(".")
             self._names[parent].add(own + SUBMODULE)
-        for node in _unconditional(body):
+        for node in body:
             names.update(_defined(node))
             match node:
                 case ast.ClassDef():
@@ -91,6 +104,10 @@ class _Reader:
                     self._exported[module] = {
                         str(each.value) for each in listed if isinstance(each, ast.Constant)
                     }
+                    names.update(self._exported[module])
+                case ast.Import(names=imported):
+                    inside = (each.name.partition(f"{module}.")[2] for each in imported)
+                    names.update(filter(str.isidentifier, inside))
                 case ast.AugAssign(target=ast.Name(id="__all__")):  # the list is then only a beginning
                     self._exported.pop(module, None)
                 case ast.ImportFrom():

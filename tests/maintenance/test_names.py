@@ -86,3 +86,11 @@ def test_what_a_base_class_or_a_decorator_still_serves_is_not_gone(tmp_path, lat
     earlier = "class Base: ...\nclass Client:\n    def send(self): ...\ndef fetch_all(proxies): ..."
     rows = table(tmp_path, {"0.23.0": {"__init__.py": earlier}, "0.24.0": {"__init__.py": later}})
     assert not any("send" in row or "proxies" in row for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("ending", "rows"), [("", []), ("\ndef __getattr__(name): ...", ["httpx,0.24,,,Auth"])]
+)
+def test_only_a_lazy_module_serves_what_it_shows_a_type_checker(tmp_path, ending, rows):
+    shown = "if TYPE_CHECKING:\n    from ._auth import Auth" + ending
+    assert table(tmp_path, {"0.23.0": {"__init__.py": ""}, "0.24.0": {"__init__.py": shown}}) == rows

@@ -34,6 +34,7 @@ def steps(log):
         ),
         ("AttributeError: module 'numpy' has no attribute 'bool'", "numpy<1.24"),
         ("AttributeError: _ARRAY_API not found", "numpy<2"),
+        ("ImportError: cannot import name 'UInt64Index' from 'pandas'", '"pandas<2.0" "numpy<2"'),
         ("ImportError: Numba needs NumPy 2.2 or less. Got NumPy 2.3.", "numpy<2.3"),
     ],
 )
@@ -131,3 +132,8 @@ def test_the_command_cures_a_real_environment(tmp_path, installed, code):
     assert codes(result)[0] == "companion-mismatch"
     run(python, *shlex.split(result.answers[0].advice[-1].command)[1:]).check_returncode()
     assert run(python, "app.py").returncode == 0
+
+
+def test_a_half_loaded_package_is_not_called_old():
+    log = "AttributeError: partially initialized module 'torchvision' has no attribute 'extension'"
+    assert "different PyTorch" in explained(FRAME + log).answers[0].explanation

@@ -28,10 +28,12 @@ class _Shape(NamedTuple):
 
 _SHAPES = (
     _Shape(rb"cannotimportname" + _NAME + rb"from'" + _OWNER + rb"'(?P<file>\([^)]*)?", ("", "/")),
-    _Shape(rb"module'" + _OWNER + rb"'hasnoattribute" + _NAME),
+    _Shape(rb"(?<!initialized)module'" + _OWNER + rb"'hasnoattribute" + _NAME),
     _Shape(rb"Nomodulenamed'" + _OWNER + rb"\.(?P<name>\w{1,80})'", ("/",)),
     _Shape(rb"modeltype\W?(?P<name>[\w-]{1,60}?)\W?butTransformersdoesnot", ("/",)),
-    _Shape(rb"[':]" + _OWNER + rb"(?:'object|')?hasnoattribute'?(?P<name>\w{1,80})", is_whole=False),
+    _Shape(
+        rb"(?<!module)[':]" + _OWNER + rb"(?:'object|')?hasnoattribute'?(?P<name>\w{1,80})", is_whole=False
+    ),
     _Shape(rb":(?P<owner>[\w.]{1,80}\(\))gotanunexpectedkeywordargument" + _NAME, is_whole=False),
 )
 _MODELS = "transformers.models"
@@ -89,12 +91,14 @@ def dated(clue: Clue, hit: Hit, said: Mentions) -> Clue:
         if not found or _OWN_FILE.match(found.get("file", "")):
             continue
         owner, name = found.get("owner", _MODELS), found["name"].replace("-", "_")
+        if "/" not in shape.endings and span_of(owner, f"{name}/"):
+            continue
         span = next(filter(None, (span_of(owner, name + ending) for ending in shape.endings)), None)
         if not span or _is_installed(span, hit, said) or culprits.asking_package(hit) == span.package:
             continue
         if shape.is_whole or _is_meant(owner, span.package, hit):
             shown = f"{owner[:-1]}{name}=)" if owner.endswith("()") else f"{owner}.{name}"
-            return of_a_release(clue, span, shown.removeprefix(f"{span.package}."), shape.is_whole)
+            return of_a_release(clue, span, shown, shape.is_whole)
     return clue
 
 
@@ -110,7 +114,7 @@ def of_a_release(clue: Clue, span: Span, name: str = "", is_sure: bool = True) -
     if not name:
         text = tr("It relies on something that {package} changed in version {gone}.", **words)
     elif not span.gone:
-        text = tr("{package} has had {name} since version {first}, so the installed one is older.", **words)
+        text = tr("{package} {first} and later have {name}, so the installed one is older.", **words)
         title = tr("The installed {package} is too old for the program", **words)
     elif span.first:
         text = tr("{package} has {name} from version {first} until before {gone}.", **words)

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from gpuready.basics.text import tr
 from gpuready.basics.versions import show
 from gpuready.catalogue import links
+from gpuready.catalogue.tables import CATALOGUE
 from gpuready.features.explain.clues import Clue, Span
 from gpuready.features.explain.culprits import is_compiled_add_on
 from gpuready.features.explain.own_packages import OwnPackages
@@ -13,6 +14,7 @@ from gpuready.model.remedies import Recipe
 from gpuready.model.report import Advice
 
 _OF_PYTORCH = ("torch", "torchvision", "torchaudio")
+_BUILT_ON_NUMPY = ("matplotlib", "pandas", "scikit-image", "scikit-learn", "scipy")
 
 
 def matching(own: OwnPackages) -> list[Advice]:
@@ -61,6 +63,8 @@ def _within(own: OwnPackages, span: Span) -> list[Advice]:
     risk = tr("pip then names any other package that this doesn't suit.")
     # Where there is no wheel, pip would try to compile it.
     options = [f"--only-binary={span.package}"] * bool(span.python)
+    if span.package in _BUILT_ON_NUMPY and () < span.python < CATALOGUE.traits["python.takes-numpy-1"].last:
+        options.insert(0, "numpy<2")  # a release that old doesn't say so itself
     return [*first, *own.run(Recipe(text, (wanted, *options), remark=risk))]
 
 

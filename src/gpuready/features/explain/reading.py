@@ -69,7 +69,8 @@ class Reading:
         self._timeline = Timeline(self._log, self._hits)
         self.mentions = mentions.gather(self._log, self._hits)
 
-    def problems(self, said: Mentions) -> list[Problem]:
+    def _clues(self, said: Mentions) -> list[Found]:
+        """The known messages, and where they leave the failure unexplained, a guess."""
         clues = [
             (
                 weighed(clue, hit, said),
@@ -97,7 +98,10 @@ class Reading:
             clues += self._unknown_exception(seen, said) or aftermath[:1] or self._complaint(seen, said)
         elif not any(clue.kind.stops for clue, _ in clues):
             clues += self._unknown_exception(seen, said)
-        clues = self._without_echoes(clues)
+        return self._without_echoes(clues)
+
+    def problems(self, said: Mentions) -> list[Problem]:
+        clues = self._clues(said)
         clues.sort(
             key=lambda pair: (
                 -pair[0].kind.precision,

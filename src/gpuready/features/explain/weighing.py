@@ -12,6 +12,7 @@ from gpuready.features.explain.families.memory import reconsidered
 from gpuready.features.explain.families.no_gpu import without_gpu
 from gpuready.features.explain.mentions import Mentions
 from gpuready.features.explain.phrases import Hit
+from gpuready.features.explain.survived import if_survived
 from gpuready.model.finding_kinds import kind_of
 from gpuready.model.report import Advice
 
@@ -52,27 +53,11 @@ _OF_INSTALLING = (
 _OF_A_PACKAGE = ("companion-mismatch", "dependency-missing", "import-failed")
 _OF_NO_GPU = ("driver-missing", "gpu-hidden", "driver-too-old", "cpu-only-build")
 _OF_GPU_CODE = ("gpu-too-new-for-build", "gpu-too-old-for-build")
-_AT_THE_END = re.compile(r"__del__(?:(?!error).)*typeerror:'nonetype'objectisnotcallable.{0,32}$")
-_CODEC_WARNING = re.compile(
-    r"torchcodecisnotinstalledcorrectly(?!.*warnings\.warn).*(torchcodec|ffmpeg).{0,200}$"
-)
-# Without a traceback, TensorFlow printed it and went on.
-_PROTOBUFS_NOTE = re.compile(r"^(attributeerror:'messagefactory)?'objecthasnoattribute'getprototype")
 
 
 def weighed(clue: Clue, hit: Hit, said: Mentions) -> Clue:
-    if clue.kind is Kind.HARMLESS:
+    if (clue := if_survived(clue, hit)).kind is Kind.HARMLESS:
         return clue
-    if _is_in_a_start_up_file(hit):
-        return Clue(
-            Kind.HARMLESS, "harmless-message", tr("A start-up file of this Python failed, and it went on.")
-        )
-    if clue.likely[0] == "not-a-setup-problem" and _AT_THE_END.search(
-        hit.before(500) + hit.words + hit.after(32)
-    ):
-        return Clue(
-            Kind.HARMLESS, "harmless-message", tr("Python was tidying up as it ended, and ignored this.")
-        )
     clue = replace(clue, package=(clue.package or _at_fault(clue, hit, said)) if said.has_python else "")
     if said.has_python:
         extension = culprits.failing_extension(hit) if said.program else ""
@@ -88,20 +73,6 @@ def weighed(clue: Clue, hit: Hit, said: Mentions) -> Clue:
         clue = replace(clue, causes=f"no-nvidia-gpu {clue.causes}", advice=(todo,), title=title)
     if clue.likely == ["gpu-memory-full"] and (clue := reconsidered(clue, hit, said)).kind is Kind.HARMLESS:
         return clue
-    if (
-        clue.kind is Kind.FAILURE
-        and hit.before(20).endswith("failedcalltocuinit:")
-        and "traceback(most" in hit.after(4000)
-    ):
-        clue = replace(clue, kind=Kind.FALLBACK)  # TensorFlow went on, and something else stopped the program
-    if (
-        clue.kind.stops
-        and clue.likely[0] in _OF_A_PACKAGE
-        and _CODEC_WARNING.search(hit.before(6000) + hit.words)
-    ):
-        clue = replace(clue, kind=Kind.WARNING)  # pyannote quotes the failure, and goes on
-    if _PROTOBUFS_NOTE.search(hit.words + hit.after(70)) and "file'" not in hit.before(300):
-        return Clue(Kind.HARMLESS, "harmless-message", "")
     if clue.package == "bitsandbytes" and "nocudaruntimeisfound" in hit.before(3000) + hit.after(3000):
         text = tr("PyTorch itself sees no GPU, and bitsandbytes follows it.")
         clue = replace(without_gpu(clue.kind, said, "pytorch"), meaning=text)
@@ -131,16 +102,6 @@ def runners_up(clue: Clue, said: Mentions) -> list[str]:
         return []
     ruled_out = (*clue.likely, *_ruled_out(clue, said), *["package-missing"] * (not said.has_python))
     return [code for code in _RUNNERS_UP.get(clue.likely[0], "").split() if code not in ruled_out]
-
-
-def _is_in_a_start_up_file(hit: Hit) -> bool:
-    """Judged where it last appears, since the program itself may raise the same again."""
-    place = hit.places[-1]
-    before, after = hit.log.lower(place - 1200, place), hit.log.lower(place, place + 300)
-    in_a_path_file = (
-        re.search(rb"errorprocessingline(?!.*remainderoffile)", before) and b"remainderoffile" in after
-    )
-    return bool(in_a_path_file or re.search(rb"errorin(site|user)customize[^:]*:(\w+error:)?$", before))
 
 
 def _fault_in_the_facts(said: Mentions) -> str:

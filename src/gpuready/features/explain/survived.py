@@ -1,0 +1,49 @@
+"""Errors that are printed in full, and that the program then goes on from."""
+
+import re
+
+from msgspec.structs import replace
+
+from gpuready.basics.text import tr
+from gpuready.features.explain.clues import Clue, Kind
+from gpuready.features.explain.phrases import Hit
+
+_AT_THE_END = re.compile(r"__del__(?:(?!error).)*typeerror:'nonetype'objectisnotcallable.{0,32}$")
+_CODEC_WARNING = re.compile(
+    r"torchcodecisnotinstalledcorrectly(?!.*warnings\.warn).*(torchcodec|ffmpeg).{0,200}$"
+)
+# Without a traceback, TensorFlow printed it and went on.
+_PROTOBUFS_NOTE = re.compile(r"^(attributeerror:'messagefactory)?'objecthasnoattribute'getprototype")
+_OF_LOADING = ("companion-mismatch", "dependency-missing", "import-failed")
+
+
+def if_survived(clue: Clue, hit: Hit) -> Clue:
+    code = clue.likely[0]
+    if clue.kind is Kind.HARMLESS:
+        return clue
+    if _is_in_a_start_up_file(hit):
+        return _harmless(tr("A start-up file of this Python failed, and it went on."))
+    if code == "not-a-setup-problem" and _AT_THE_END.search(hit.before(500) + hit.words + hit.after(32)):
+        return _harmless(tr("Python was tidying up as it ended, and ignored this."))
+    if _PROTOBUFS_NOTE.search(hit.words + hit.after(70)) and "file'" not in hit.before(300):
+        return _harmless("")
+    is_tensorflows = clue.kind is Kind.FAILURE and hit.before(20).endswith("failedcalltocuinit:")
+    if is_tensorflows and "traceback(most" in hit.after(4000):  # something else stopped the program
+        return replace(clue, kind=Kind.FALLBACK)
+    if clue.kind.stops and code in _OF_LOADING and _CODEC_WARNING.search(hit.before(6000) + hit.words):
+        return replace(clue, kind=Kind.WARNING)
+    return clue
+
+
+def _harmless(meaning: str) -> Clue:
+    return Clue(Kind.HARMLESS, "harmless-message", meaning)
+
+
+def _is_in_a_start_up_file(hit: Hit) -> bool:
+    """Judged where it last appears, since the program itself may raise the same again."""
+    place = hit.places[-1]
+    before, after = hit.log.lower(place - 1200, place), hit.log.lower(place, place + 300)
+    in_a_path_file = (
+        re.search(rb"errorprocessingline(?!.*remainderoffile)", before) and b"remainderoffile" in after
+    )
+    return bool(in_a_path_file or re.search(rb"errorin(site|user)customize[^:]*:(\w+error:)?$", before))
