@@ -10,7 +10,9 @@ from gpuready.features.explain.mentions import Hits
 _LONGEST_TRACEBACK, _LONGEST_CHAIN = 2**18, 20
 _CHAINED = re.compile(rb"anotherexceptionoccurred|causeofthefollowingexception")
 _PASSED_OVER = re.compile(rb"moduleforcustomnodes")
-STARTED = "<To see the GUI go to|Running on local URL|Application startup complete>"
+STARTED = (
+    "<To see the GUI go to|Import times for custom nodes|Running on local URL|Application startup complete>"
+)
 _OF_PACKAGES = (
     *("package-missing", "companion-mismatch", "dependency-missing", "python-unsupported"),
     *("build-tools-missing", "compiler-mismatch", "not-a-setup-problem"),

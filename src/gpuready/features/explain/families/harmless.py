@@ -188,5 +188,6 @@ _harmless(
     "The program didn't find something, and says what it does instead.",
     "Failed to load config key: … will use",
     "not found at path … downloading",
+    "<IProgress not found|No motion models found. Please download one>",
     "<Unable to plot network architecture|PySoundFile failed. Trying audioread instead>",
 )

@@ -13,7 +13,7 @@ from gpuready.features.explain.phrases import Hit
 
 FAMILIES = Families()
 # In a longer log these are a detail among many, and may be there by design.
-_SHORT = 600
+_SHORT, _A_FEW_PACKAGES = 600, 2000
 
 
 def _is_short(hit: Hit) -> bool:
@@ -89,7 +89,9 @@ def _two_editions(hit: Hit, said: Mentions) -> Clue | None:
     if len(set(listed)) < 2 or "uninstall" in hit.before(300) + hit.after(300):
         return None
     text = tr("The list has two editions of one package, and both install the same files.")
-    return Clue(Kind.COMPLAINT, "packages-overlap | cudnn-mixed", text)
+    # In a report of everything that is installed, it seldom has to do with the trouble.
+    kind = Kind.COMPLAINT if len(hit.log) <= _A_FEW_PACKAGES else Kind.WARNING
+    return Clue(kind, "packages-overlap | cudnn-mixed", text)
 
 
 @FAMILIES.reads("torch<|==|->{version}+cu{number} … torch<vision|audio><|==|->{want}+cu{have}")
