@@ -114,13 +114,13 @@ def of_a_release(clue: Clue, span: Span, name: str = "", is_sure: bool = True) -
     if not name:
         text = tr("It relies on something that {package} changed in version {gone}.", **words)
     elif not span.gone:
-        text = tr("{package} {first} and later have {name}, so the installed one is older.", **words)
+        text = tr("{name} is in {package} {first} and later, so the installed one is older.", **words)
         title = tr("The installed {package} is too old for the program", **words)
     elif span.first:
-        text = tr("{package} has {name} from version {first} until before {gone}.", **words)
+        text = tr("{name} is in {package} from {first} until before {gone}.", **words)
         title = tr("{package} is not the release that the program was written for", **words)
     else:
-        text = tr("{package} has {name} in its releases before {gone}.", **words)
+        text = tr("{name} is in the releases of {package} before {gone}.", **words)
     code = "numpy-abi" if span.package == "numpy" else "companion-mismatch"
     return replace(
         clue,

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from gpuready.basics.text import tr
 from gpuready.features.explain.clues import Clue, Families, Kind
+from gpuready.features.explain.families.bugs import BUG
 from gpuready.features.explain.mentions import Mentions
 from gpuready.features.explain.phrases import Hit
-from gpuready.features.explain.topics import BUG
 from gpuready.model.report import Advice
 
 FAMILIES = Families()
