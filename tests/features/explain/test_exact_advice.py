@@ -184,3 +184,10 @@ def test_a_model_that_did_not_load_is_the_cause_of_the_none_that_follows():
 )
 def test_a_notice_does_not_cover_the_failure_after_it(notice, failure, code):
     assert first(f"{notice}\n{failure}")["code"] == code
+
+
+def test_a_gpu_that_was_found_and_then_not_used_is_not_called_harmless():
+    found = 'source=types.go:130 msg="inference compute" id=GPU-1 library=cuda\n'
+    assert (
+        explained(found + "load_tensors:   CPU_Mapped model buffer size = 4685.30 MiB").outcome != "harmless"
+    )

@@ -104,16 +104,16 @@ def _missing(own: OwnPackages) -> list[Advice]:
         text = tr("Copy the whole command from RAPIDS' install page: its packages' names end in their CUDA.")
         return [Advice(text, url=links.RAPIDS_PAGE)]
     # The log may not show that it was an extension that asked.
-    repair, (by_name,) = own.repair(), _by_name(own)
+    repair, by_name = own.repair(), _by_name(own)
     if repair:
         by_name = replace(by_name, title=tr("If that doesn't help: {step}", step=by_name.title))
     return [*repair, by_name]
 
 
-def _by_name(own: OwnPackages) -> list[Advice]:
+def _by_name(own: OwnPackages) -> Advice:
     clue, row = own.clue, own.row
     if requirement := CATALOGUE.modules.get(clue.module) or (row.name if row and row.built_on else ""):
-        return own.run(Recipe(tr("Install {package}", package=requirement), (requirement,)))
+        return own.run(Recipe(tr("Install {package}", package=requirement), (requirement,)))[0]
     # Anyone can publish a package under a module's name.
     text = tr(
         "Find the package's name in {whose} instructions or its requirements.txt: it isn't always the "
@@ -121,4 +121,4 @@ def _by_name(own: OwnPackages) -> list[Advice]:
         whose=tr("the extension {name}'s", name=clue.extension) if clue.extension else tr("the program's"),
         pip=own.pip("install"),
     )
-    return [Advice(f"{text} {where_to_type(own.said, own.target.os)}".strip())]
+    return Advice(f"{text} {where_to_type(own.said, own.target.os)}".strip())

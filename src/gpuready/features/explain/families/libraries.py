@@ -56,22 +56,6 @@ def not_found(path: str, said: Mentions, kind: Kind = Kind.CAUSE, context: str =
     if said.os == "windows" and ".so" in lower and "bitsandbytes" in context + lower:
         text = tr("This bitsandbytes looks for Linux's files, on Windows. No CUDA toolkit will satisfy it.")
         return Clue(Kind.CAUSE, f"companion-mismatch | {ANY_LIBRARY}", text, package="bitsandbytes")
-    if "mountrequest" in context[-200:] and re.search(r"\.so\.\d{3}\.", lower):
-        text = tr(
-            "The container's list of driver files still names those of a driver that has been replaced."
-        )
-        renew = Advice(
-            tr("Write the list anew, and make the container again."),
-            "sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml",
-            needs_admin=True,
-        )
-        return Clue(
-            Kind.CAUSE,
-            "gpu-hidden | driver-conflict",
-            text,
-            advice=(renew,),
-            title=tr("The container expects an earlier driver"),
-        )
     if re.match(r"libnv(idia-encode|cuvid)", lower):
         text = meaning + " " + tr("It is the driver's video part, which a container gets only if it asks.")
         todo = tr(

@@ -81,7 +81,7 @@ def _not_found_on_linux(hit: Hit, said: Mentions) -> Clue | None:
     context = hit.before(700)
     if "dlerror" in context[-len(hit["file"]) - 12 :] or ".so" not in hit["file"]:
         return None
-    if "failedtoloadimagepython" in context[-300:]:
+    if re.search("failedtoloadimagepython|mountrequest", context[-300:]):  # those messages say more
         return None
     clue = not_found(hit["file"], said, context=context + hit.after(200))
     name = identify(clue.library)
